@@ -1,0 +1,1 @@
+"""Data sets, the scene cache, augmentation and the scene simulator."""

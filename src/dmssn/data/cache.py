@@ -1,0 +1,51 @@
+"""Prepared scenes on disk, keyed by their content and settings."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import torch
+from safetensors.torch import save
+
+from dmssn.data.examples import make_example
+from dmssn.data.samples import Sample
+from dmssn.io.atomic import writing
+from dmssn.spectral.scene import Preparation
+
+
+@cache
+def _code_digest() -> str:
+    """Changes with the code that makes examples, so that an upgrade never reads stale ones."""
+    package = Path(__file__).parents[1]
+    files = [*package.glob("spectral/*.py"), *package.glob("data/simulator/*.*"), package / "data/examples.py"]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()
+
+
+def build_cache(
+    samples: Sequence[Sample], preparation: Preparation, folder: Path, advance: Callable[[], None], start: float = 0
+) -> list[Path]:
+    """Prepare what is not yet in the folder, a scene a thread, and return each sample's file.
+
+    Processes that share a folder each give another `start`, a share of the list, and so divide the work.
+    """
+
+    def build(sample: Sample) -> Path:
+        key = hashlib.sha256(f"{sample.key()} {preparation} {_code_digest()}".encode()).hexdigest()[:32]
+        path = folder / f"{key}.safetensors"
+        if not path.exists():
+            content = save(make_example(*sample.load(), preparation))
+            with writing(path) as temporary:
+                temporary.write_bytes(content)
+        advance()
+        return path
+
+    first, threads = int(start * len(samples)), torch.get_num_threads()
+    pool = ThreadPoolExecutor(min(threads, 8), initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        paths = list(pool.map(build, [*samples[first:], *samples[:first]]))
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
+    return paths[len(paths) - first :] + paths[: len(paths) - first]

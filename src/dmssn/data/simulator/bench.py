@@ -1,0 +1,96 @@
+"""Views in a lab: samples on a bench, a tray or a conveyor."""
+
+import numpy as np
+
+from dmssn.data.simulator import shapes
+from dmssn.data.simulator.canvas import PLAIN, Canvas
+from dmssn.data.simulator.ground import object_looks
+from dmssn.data.simulator.materials import ANY, lookalike, material, wiggle
+
+SAMPLES = {"fur": 3, "dry": 2, "leaf": 2, "pigment": 3, "soil": 1, "grey": 1}
+
+
+def _stage(canvas: Canvas) -> np.ndarray:
+    dice = canvas.dice
+    canvas.darkness = dice.uniform(0.2, 0.8)
+    if dice.chance(0.5):
+        spectrum = dice.scale(0.003, 0.05) * wiggle(dice, 0.1)
+    else:
+        spectrum = material(dice, {"grey": 4, "pigment": 1.5, "dry": 1, "metal": 0.7, "soil": 0.7})
+    patterns = dice.choice([PLAIN, PLAIN, PLAIN, {"stripes": 1, "grid": 1, "fibres": 1}])
+    canvas.fill(canvas.look(spectrum, contrast=dice.scale(0.004, 0.2), patterns=patterns))
+    for _ in range(dice.choice([0, 0, 0, 1, 2])):  # rails, and the edges of a table
+        rail = canvas.look(spectrum * dice.scale(0.4, 2.5) * wiggle(dice, 0.08), contrast=0.05, patterns=PLAIN)
+        way = dice.choice([1, 1j]) * np.exp(1j * dice.gauss(0, 0.03))
+        middle = complex(canvas.width, canvas.height) / 2
+        canvas.pen().box(middle + 1j * way * dice.choice([-1, 1]) * dice.uniform(0.4, 0.6), 3 * way, dice.scale(0.01, 0.1), rail)
+    return spectrum
+
+
+def paint_tray(canvas: Canvas, count: int, cover: float, first: np.ndarray | None = None) -> None:
+    """Separate kernels of one kind in loose rows, covering about this share of the frame."""
+    dice = canvas.dice
+    cols = max(1, round(np.sqrt(count * canvas.width / canvas.height)))
+    rows = -(-count // cols)
+    wide, tall = canvas.width / cols, canvas.height / rows
+    area, room = cover * canvas.width * canvas.height / count / np.pi, 0.5 * min(wide, tall) - 1.2 * canvas.pixel
+    length = max(min(np.sqrt(area / dice.uniform(0.4, 0.9)), room), 1.2 * canvas.pixel)
+    aspect, slack = min(1, area / length**2), max(0, room - length)
+    spectrum = material(dice, SAMPLES) if first is None else first
+    contrast, gloss, variety = dice.scale(0.02, 0.2), dice.uniform(0, 0.3), dice.scale(0.02, 0.2)
+    looks = [canvas.look(spectrum * wiggle(dice, variety), contrast=contrast, gloss=gloss, grain=0.5) for _ in range(5)]
+    style = dice.uniform(0.1, 0.8), dice.choice([0, 0.3 * length]), 0.12
+    for cell in dice.sample(range(rows * cols), count):
+        place = complex((cell % cols + 0.5) * wide + dice.around(slack), (cell // cols + 0.5) * tall + dice.around(slack))
+        pen = canvas.pen(place, length, dice.angle(), salient=True).styled(*style)
+        pen.blob(0, 1, aspect, dice.choice(looks), 0.02 if slack < 0.1 * length else 0.06)
+
+
+def paint_bench(canvas: Canvas, empty: bool, infrared: bool) -> None:
+    """Paint one large sample, a few things, or a tray of many."""
+    dice = canvas.dice
+    stage = _stage(canvas)
+    if empty:
+        return
+    canvas.black_ground = dice.chance(0.08)
+    first = lookalike(dice, stage, infrared) if stage.mean() > 0.06 and dice.chance(0.2) else None
+    layout = dice.pick({"one": 1, "few": 2, "tray": 1.5})
+    if layout == "tray":
+        most = int(min(250, 1 / (8 * canvas.pixel) ** 2))
+        paint_tray(canvas, dice.count(6, max(6, most)), dice.uniform(0.04, 0.58), first)
+        return
+    count = 1 if layout == "one" else dice.count(1, 7)
+    for _ in range(count):
+        if layout == "one":
+            size, shape = dice.uniform(0.3, 0.66), dice.choice([shapes.lump, shapes.sheet])
+            place = complex(canvas.width + dice.around(0.15), canvas.height + dice.around(0.15)) / 2
+        else:
+            size, place = dice.scale(0.1, 0.45) / count**0.25, canvas.anywhere(0.12)
+            shape = dice.pick({**shapes.EVERYDAY, shapes.bust: 0, shapes.sheet: 2, shapes.lump: 4, shapes.chart: 1.2})
+        looks = object_looks(canvas, ANY if dice.chance(0.5) else SAMPLES, 2 * size, first)
+        if shape is shapes.chart:
+            looks = [canvas.look(material(dice, "pigment"), contrast=0.01) for _ in range(10)] + looks
+        pen = canvas.pen(place, size, dice.gauss(0, 0.1) if shape is shapes.chart else dice.angle(), salient=True)
+        shape(pen.styled(dice.uniform(0.2, 1), size * dice.uniform(0, 0.2), 0.12), looks)
+
+
+def paint_tray_view(canvas: Canvas, empty: bool, infrared: bool) -> None:
+    """A hundred kernels that cover half the frame."""
+    _stage(canvas)
+    if not empty:
+        paint_tray(canvas, 100, 0.5)
+
+
+def paint_flat(canvas: Canvas, empty: bool, infrared: bool) -> None:
+    """One even material, or smooth patches of a few, with at most a few plain objects."""
+    dice = canvas.dice
+    canvas.uneven = dice.choice([0, 0, 0.1])
+    other = material(dice, ANY) if dice.chance(0.4) else None
+    canvas.fill(canvas.look(material(dice, ANY), other, contrast=dice.scale(0.001, 0.1), patterns=PLAIN, grain=2))
+    if other is None and dice.chance(0.6):
+        canvas.spectra[0] = [canvas.spectra[0][0]] * 3
+    size = dice.scale(0.3 * canvas.pixel, 0.3)
+    for _ in range(0 if empty else dice.count(1, 4)):
+        look = canvas.look(material(dice, ANY), contrast=dice.scale(0.001, 0.1))
+        angle = dice.choice([0, dice.angle()])
+        shapes.sheet(canvas.pen(canvas.anywhere(0.05), size * dice.scale(0.6, 1.5), angle, salient=True), [look])

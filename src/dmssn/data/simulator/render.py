@@ -1,0 +1,100 @@
+"""From a painted canvas to reflected light and object ids."""
+
+import numpy as np
+import torch
+from scipy.ndimage import gaussian_filter
+
+from dmssn.data.simulator import textures
+from dmssn.data.simulator.canvas import OVERSAMPLE, Canvas
+from dmssn.data.simulator.materials import GRID, wiggle
+from dmssn.spectral.kernels import kernel
+from dmssn.spectral.resample import blur
+
+Array = np.ndarray
+
+
+@kernel
+def _sample(bank: Array, look: Array, slot: int, u: float, v: float) -> float:
+    index, frequency, shift = int(look[slot]), look[slot + 1], look[slot + 2]
+    x, y = u * frequency + shift, v * frequency + 3 * shift
+    left, top = int(np.floor(x)), int(np.floor(y))
+    a, b, last = x - left, y - top, bank.shape[1] - 1
+    x0, x1, y0, y1 = left & last, (left + 1) & last, top & last, (top + 1) & last
+    upper = bank[index, y0, x0] * (1 - a) + bank[index, y0, x1] * a
+    return upper * (1 - b) + b * (bank[index, y1, x0] * (1 - a) + bank[index, y1, x1] * a)
+
+
+@kernel
+def _shade(ids: Array, parts: Array, looks: Array, spectra: Array, bank: Array, sun: Array, unit: float) -> Array:
+    """The mean reflectance of each pixel, with the share of it that is covered as the last channel."""
+    bands = spectra.shape[2]
+    out = np.zeros((ids.shape[0] // OVERSAMPLE, ids.shape[1] // OVERSAMPLE, bands + 1), np.float32)
+    for row in range(ids.shape[0]):
+        for col in range(ids.shape[1]):
+            if ids[row, col] == 0:
+                continue
+            number, _, cx, cy, re, im, narrow, roundness, light = parts[ids[row, col]]
+            look, colours = looks[int(number)], spectra[int(number)]
+            contrast, gloss, bias, sharpness, horizon, cos, sin, stretch = look[:8]
+            x, y = col / unit, row / unit
+            u, v = (x * cos - y * sin) / stretch, x * sin + y * cos
+            if horizon > -9:
+                depth = 0.6 / (abs(y - horizon) + 0.15)
+                u, v = (x - 0.5) * depth / stretch, depth
+            light *= np.exp(contrast * _sample(bank, look, 8, u, v) - 0.5 * contrast**2)
+            second = min(max(bias + sharpness * _sample(bank, look, 11, u, v), 0.0), 1.0)
+            third = 0.5 * _sample(bank, look, 14, u, v)
+            shine = 0.0
+            if roundness > 0:
+                p, q = (x - cx) * re - (y - cy) * im, ((x - cx) * im + (y - cy) * re) * narrow
+                length = np.sqrt(re * re + im * im)
+                nx, ny = (p * re + q * im) / length, (q * re - p * im) / length
+                nz = np.sqrt(max(1 - p * p - q * q, 0.02))
+                facing = (nx * sun[0] + ny * sun[1] + nz * sun[2]) / np.sqrt(nx * nx + ny * ny + nz * nz)
+                light *= 1 - roundness + 1.35 * roundness * max(facing, 0.03)
+                shine = gloss * max(facing, 0.0) ** 24
+            pixel, share = out[row // OVERSAMPLE, col // OVERSAMPLE], np.float32(1 / OVERSAMPLE**2)
+            a, b = np.float32(light * (1 - second - third)), np.float32(light * second)
+            c, white = np.float32(light * third), np.float32(shine)
+            for k in range(bands):
+                pixel[k] += share * (a * colours[0, k] + b * colours[1, k] + c * colours[2, k] + white)
+            pixel[bands] += share
+    return out
+
+
+def _pooled(image: Array) -> Array:
+    return sum(image[i::OVERSAMPLE, j::OVERSAMPLE] for i in range(OVERSAMPLE) for j in range(OVERSAMPLE)) / OVERSAMPLE**2
+
+
+def blurred(image: Array, sigma: float) -> Array:
+    """Gaussian blur of (rows, cols, bands)."""
+    return blur(torch.from_numpy(image).permute(2, 0, 1).contiguous(), sigma).permute(1, 2, 0).contiguous().numpy()
+
+
+def render(canvas: Canvas, response: Array) -> Array:
+    """Apparent reflectance (rows, cols, bands) through a (grid, bands) response, with shadows and haze."""
+    dice, flat = canvas.dice, np.sqrt(1 - canvas.sun_height**2)
+    sun = np.array([-flat * canvas.sun.real, -flat * canvas.sun.imag, canvas.sun_height])
+    spectra = (np.array(canvas.spectra, np.float32) @ response).astype(np.float32)
+    tables = np.array(canvas.parts, float), np.array(canvas.looks, float), spectra, textures.bank(), sun, canvas.unit
+    back, front = (_shade(np.array(layer), *tables) for layer in (canvas.back, canvas.front))
+    image = back[..., :-1]
+    if canvas.defocus:
+        image = blurred(image, canvas.defocus / canvas.pixel)
+    image = image * (1 - front[..., -1:]) + front[..., :-1]
+
+    shadow = gaussian_filter(_pooled(np.asarray(canvas.shadow, np.float32)) / 255, dice.scale(0.002, 0.012) / canvas.pixel)
+    skylight = (1 - canvas.darkness) * (GRID / 550) ** -dice.uniform(0, 1.3) @ response
+    glow = np.exp(canvas.uneven * _pooled(canvas.field("cloud", 8)))
+    cast = np.log(wiggle(dice, dice.scale(0.004, 0.04))) @ response
+    effects = np.stack([glow, -glow * shadow, glow * _pooled(canvas.field("cloud", 4))], -1)
+    image *= effects @ np.stack([np.ones_like(cast), 1 - skylight, cast]).astype(np.float32)
+    image += (canvas.haze * (GRID / 450) ** -dice.uniform(0.5, 3) @ response).astype(np.float32)
+    return image.clip(0, out=image)
+
+
+def object_mask(canvas: Canvas) -> Array:
+    """Pixels that objects cover by half; for an object of a few pixels, by any part."""
+    owner = np.array([part[1] for part in canvas.parts], int)[np.asarray(canvas.front)]
+    tiny = np.bincount(owner.ravel()) < 12 * OVERSAMPLE**2
+    return _pooled((np.where(tiny, 2.0, 1.0) * (np.arange(len(tiny)) > 0))[owner]) >= 0.5

@@ -1,0 +1,32 @@
+"""The one error that users are expected to meet."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """A file or argument cannot be used. The message is one line: the file, the cause, the remedy."""
+
+
+@contextmanager
+def reading(path: Path | str, kind: str) -> Iterator[None]:
+    """Turn whatever a file library raises on a bad file into an `InputError` that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:160] or type(error).__name__
+        raise InputError(f"{path} cannot be read as {kind} ({cause}). Check it, or copy it again.") from error
+
+
+def require(condition: object, message: str) -> None:
+    """Raise `InputError(message)` unless the condition holds."""
+    if not condition:
+        raise InputError(message)
+
+
+def require_choice(name: str, value: str, choices: Collection[str]) -> None:
+    """Refuse an option that is not one of its choices."""
+    require(value in choices, f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")

@@ -1,0 +1,47 @@
+"""Writes that leave either the whole file or none of it."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dmssn.errors import InputError, require
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, and move it into place if the block succeeds."""
+    temporary = path.with_name(f".{uuid.uuid4().hex[:12]}.part{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield temporary
+        temporary.replace(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written ({error.strerror or error}). Choose another place.") from error
+    finally:
+        if os.path.lexists(temporary):
+            temporary.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8."""
+    with writing(path) as temporary:
+        temporary.write_text(text, "utf-8", errors="replace", newline="")
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Write JSON."""
+    write_text(path, json.dumps(content, indent=1))
+
+
+def claim(outputs: Iterable[Path], overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse to replace an input ever, or any other file unless asked to."""
+    existing = [path for path in outputs if os.path.isfile(path)]  # noqa: PTH113 - quiet on names that are too long
+    sources = {(stat.st_dev, stat.st_ino) for stat in (p.stat() for p in inputs if existing and p and p.exists())}
+    for path in existing:
+        stat = path.stat()
+        require((stat.st_dev, stat.st_ino) not in sources, f"{path} is an input. Choose another place for the output.")
+    require(overwrite or not existing, f"{existing and existing[0]} exists. Choose another place, or add --overwrite.")

@@ -1,0 +1,49 @@
+"""Scores that depend only on how pixels are ranked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Counts:
+    """How many object and background pixels have each distinct score, in ascending order.
+
+    Nearly every measure follows from this table, which for an 8-bit map has at most 256 rows.
+    """
+
+    values: np.ndarray
+    positives: np.ndarray
+    negatives: np.ndarray
+
+    @classmethod
+    def of(cls, scores: np.ndarray, truth: np.ndarray) -> Counts:
+        """Count scores of any shape against a boolean truth."""
+        values, totals = np.unique(scores, return_counts=True)
+        positives = np.bincount(np.searchsorted(values, np.sort(scores[truth])), minlength=len(values))
+        return cls(values.astype(float), positives, totals - positives)
+
+    def above(self, thresholds: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """True and false positives of `score >= threshold`."""
+        index = np.searchsorted(self.values, thresholds)
+        hits, alarms = (np.append(x[::-1].cumsum()[::-1], 0)[index] for x in (self.positives, self.negatives))
+        return hits, alarms
+
+    def auc(self) -> float:
+        """The area under the ROC curve, ties counting half; NaN without both classes."""
+        pairs = float(self.positives.sum()) * float(self.negatives.sum())
+        return float(self.positives @ (self.negatives.cumsum() - self.negatives / 2)) / pairs if pairs else np.nan
+
+    def average_precision(self) -> float:
+        """The mean, over object pixels, of the precision at their score; NaN without any."""
+        hits, alarms = self.positives[::-1].cumsum(), self.negatives[::-1].cumsum()
+        if not self.positives.any():
+            return np.nan
+        return float(self.positives[::-1] @ (hits / np.maximum(hits + alarms, 1)) / hits[-1])
+
+
+def average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
+    """See `Counts.average_precision`."""
+    return Counts.of(scores, truth).average_precision()

@@ -1,0 +1,52 @@
+"""A trained network with all that is needed to use it: what a model file holds."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from dmssn.errors import reading
+from dmssn.io.tensors import read_tensors, write_tensors
+from dmssn.nn import DMSSN, Architecture
+from dmssn.spectral.scene import Preparation
+
+BUNDLED = Path(__file__).with_name("universal.safetensors")
+
+
+def _tuples(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()}
+
+
+@dataclass
+class Weights:
+    """The network, how it wants its scenes, its threshold, and the name and fingerprint of each training scene."""
+
+    network: DMSSN
+    preparation: Preparation
+    threshold: float = 0.5
+    trained_on: dict[str, str] = field(default_factory=dict)
+
+    def save(self, path: Path) -> None:
+        """Write a model file."""
+        settings = {
+            "architecture": asdict(self.network.architecture),
+            "preparation": asdict(self.preparation),
+            "threshold": self.threshold,
+            "trained_on": self.trained_on,
+        }
+        write_tensors(path, "model", {k: v.cpu().numpy() for k, v in self.network.state_dict().items()}, settings)
+
+    @classmethod
+    def load(cls, source: str | Path) -> Weights:
+        """Read `universal`, a model file, or the model of a run's folder."""
+        path = BUNDLED if source == "universal" else Path(source)
+        path = path / "model.safetensors" if path.is_dir() else path
+        arrays, settings = read_tensors(path, "model")
+        with reading(path, "a dmssn model"), torch.random.fork_rng([]):
+            network = DMSSN(Architecture(**_tuples(settings["architecture"])))
+            network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+            preparation = Preparation(**_tuples(settings["preparation"]))
+            return cls(network.eval(), preparation, settings["threshold"], settings["trained_on"])

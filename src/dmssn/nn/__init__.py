@@ -1,0 +1,12 @@
+"""Plain `torch.nn.Module`s and losses: no files, no printing."""
+
+from dmssn.nn.autoencoders import Student, Teacher
+from dmssn.nn.blocks import MSSAttention, MSSBlock
+from dmssn.nn.losses import distillation_loss, saliency_loss, spectral_angle, spectral_loss
+from dmssn.nn.msst import FPN, MSST
+from dmssn.nn.network import DMSSN, Architecture
+
+__all__ = [
+    "DMSSN", "FPN", "MSST", "Architecture", "MSSAttention", "MSSBlock", "Student", "Teacher", "distillation_loss",
+    "saliency_loss", "spectral_angle", "spectral_loss",
+]  # fmt: skip

@@ -1,0 +1,51 @@
+"""The losses of section III-C, all in float32."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, huber_loss, normalize
+
+from dmssn.spectral.resample import blur
+
+
+def spectral_angle(a: Tensor, b: Tensor) -> Tensor:
+    """Angle in radians between spectra on the last axis; ignores brightness."""
+    # The floor on the length bounds the gradient at a zero spectrum.
+    a, b = normalize(a.float(), dim=-1, eps=1e-3), normalize(b.float(), dim=-1, eps=1e-3)
+    # acos has an infinite slope at 1, exactly where training drives it.
+    return 2 * torch.atan2((a - b).norm(dim=-1), (a + b).norm(dim=-1) + 1e-9)
+
+
+def spectral_loss(output: Tensor, target: Tensor) -> Tensor:
+    """Huber loss plus the mean spectral angle (equations 19-20), for spectra on the last axis."""
+    return huber_loss(output.float(), target.float()) + spectral_angle(output, target).mean()
+
+
+def distillation_loss(student: Sequence[Tensor], teacher: Sequence[Tensor]) -> Tensor:
+    """The spectral loss summed over the three guided layers (equation 21)."""
+    return torch.stack([spectral_loss(ours, theirs) for ours, theirs in zip(student[:3], teacher[:3])]).sum()
+
+
+def structural_similarity(a: Tensor, b: Tensor) -> Tensor:
+    """The SSIM map of images in [0, 1], with the usual Gaussian window of 1.5 pixels."""
+    with torch.autocast(a.device.type, enabled=False):
+        mean_a, mean_b, squares, product = blur(torch.stack([a, b, a * a + b * b, a * b]), 1.5)
+    means, mean_squares = mean_a * mean_b, mean_a**2 + mean_b**2
+    luminance = (2 * means + 0.01**2) / (mean_squares + 0.01**2)
+    return luminance * (2 * (product - means) + 0.03**2) / (squares - mean_squares + 0.03**2)
+
+
+def saliency_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """BCE + SSIM + IoU (equation 22) for (batch, 1, rows, cols); a negative target marks an unlabelled pixel."""
+    logits, known = logits.float(), (target >= 0).float()
+    target, probability = target.float() * known, torch.sigmoid(logits) * known
+
+    def total(x: Tensor) -> Tensor:
+        return x.sum((1, 2, 3))
+
+    pixelwise = binary_cross_entropy_with_logits(logits, target, reduction="none")
+    pixelwise = pixelwise + 1 - structural_similarity(probability, target)
+    overlap = total(probability * target)
+    iou = (overlap + 1) / (total(probability + target) - overlap + 1)
+    return (total(pixelwise * known) / total(known).clamp(min=1) + 1 - iou).mean()

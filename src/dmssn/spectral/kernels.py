@@ -1,0 +1,167 @@
+"""Loops over a cube's stored bytes.
+
+A cube arrives as a flat array with the steps between its rows, columns and bands, so that one compiled loop serves
+every crop and interleave, and its inner loop runs over contiguous memory. In a planar cube (BSQ, BIL) the column step
+is 1; in a packed one (BIP) the band step is. Band b adds `weight[b]` times its value to channel `channel[b]`, or is
+skipped where that is negative. A value equal to `nodata` counts as NaN.
+
+The loops are serial and release the GIL: numba's own thread pool does not survive a fork.
+"""
+
+import numpy as np
+from numba import njit
+
+kernel = njit(nogil=True, cache=True, fastmath={"contract", "reassoc"})
+Array = np.ndarray
+Steps = tuple[int, int, int]
+# For each output pixel along an axis: the first input pixel, their count, and their shares.
+Taps = tuple[Array, Array, Array]
+
+
+@kernel
+def _add(total: Array, values: Array, weight: float, nodata: float) -> None:
+    if nodata == nodata:
+        for i in range(len(total)):
+            value = np.float32(values[i])
+            total[i] += weight * (np.float32(np.nan) if value == nodata else value)
+    else:
+        for i in range(len(total)):
+            total[i] += weight * np.float32(values[i])
+
+
+@kernel
+def _add_kept(total: Array, values: Array, keep: Array, weight: float, nodata: float) -> None:
+    for i in range(len(total)):
+        value = np.float32(values[i])
+        value = np.float32(np.nan) if value == nodata else value
+        total[i] += weight * value if keep[i] else np.float32(0)
+
+
+@kernel
+def shrink_planar(
+    flat: Array, steps: Steps, channel: Array, weight: Array, nodata: float, keep: Array, down: Taps, across: Taps,
+    out: Array,
+) -> None:  # fmt: skip
+    """Area sums of the kept pixels into `out` (rows, cols, channels)."""
+    cols = keep.shape[1]
+    lines = np.empty((out.shape[2], cols), np.float32)
+    for y in range(out.shape[0]):
+        first, count = down[0][y], down[1][y]
+        whole = keep[first : first + count].all()
+        lines[:] = 0
+        for band in range(len(channel)):
+            if channel[band] >= 0:
+                line = lines[channel[band]]
+                for tap in range(count):
+                    start, share = (first + tap) * steps[0] + band * steps[2], down[2][y, tap] * weight[band]
+                    if whole:
+                        _add(line, flat[start : start + cols], share, nodata)
+                    else:
+                        _add_kept(line, flat[start : start + cols], keep[first + tap], share, nodata)
+        for x in range(out.shape[1]):
+            pixel = out[y, x]
+            pixel[:] = 0
+            for tap in range(across[1][x]):
+                col, share = np.uint64(across[0][x] + tap), across[2][x, tap]
+                for k in range(len(pixel)):
+                    pixel[k] += share * lines[k, col]
+
+
+@kernel
+def _bin(spectrum: Array, channel: Array, weight: Array, out: Array) -> None:
+    out[:] = 0
+    for band in range(len(channel)):
+        if channel[band] >= 0:
+            out[np.uint64(channel[band])] += weight[band] * spectrum[band]
+
+
+@kernel
+def shrink_packed(
+    flat: Array, steps: Steps, channel: Array, weight: Array, nodata: float, keep: Array, down: Taps, across: Taps,
+    out: Array,
+) -> None:  # fmt: skip
+    """As `shrink_planar`."""
+    bands = len(channel)
+    patch = np.empty(across[2].shape[1] * bands, np.float32)
+    spectrum = np.empty(bands, np.float32)
+    for y in range(out.shape[0]):
+        whole = steps[1] == bands and keep[down[0][y] : down[0][y] + down[1][y]].all()
+        for x in range(out.shape[1]):
+            left, width = across[0][x], across[1][x]
+            patch[:] = 0
+            for tap in range(down[1][y]):
+                row, share = down[0][y] + tap, down[2][y, tap]
+                start = row * steps[0] + left * steps[1]
+                if whole:
+                    _add(patch[: width * bands], flat[start : start + width * bands], share, nodata)
+                    continue
+                for col in range(width):
+                    if keep[row, left + col]:
+                        at = start + col * steps[1]
+                        _add(patch[col * bands : (col + 1) * bands], flat[at : at + bands], share, nodata)
+            spectrum[:] = 0
+            for col in range(width):
+                _add(spectrum, patch[col * bands : (col + 1) * bands], across[2][x, col], np.float32(np.nan))
+            _bin(spectrum, channel, weight, out[y, x])
+
+
+@kernel
+def runs_of(mask: Array) -> Array:
+    """The row, first column and length of each horizontal run of a mask."""
+    runs = np.empty((mask.shape[0] * (mask.shape[1] + 1) // 2 + 1, 3), np.int32)
+    count = 0
+    for row in range(mask.shape[0]):
+        inside = False
+        for col in range(mask.shape[1]):
+            if mask[row, col]:
+                if not inside:
+                    runs[count, 0], runs[count, 1], runs[count, 2] = row, col, 0
+                    count += 1
+                runs[count - 1, 2] += 1
+            inside = mask[row, col]
+    return runs[:count].copy()
+
+
+@kernel
+def gather(flat: Array, steps: Steps, channel: Array, weight: Array, nodata: float, runs: Array, out: Array) -> None:
+    """The runs' pixels into `out` (channels, pixels), which starts at zero."""
+    bands = len(channel)
+    if steps[1] == 1:
+        for band in range(bands):
+            if channel[band] >= 0:
+                line, at = out[channel[band]], 0
+                for run in range(len(runs)):
+                    start, length = runs[run, 0] * steps[0] + runs[run, 1] + band * steps[2], runs[run, 2]
+                    _add(line[at : at + length], flat[start : start + length], weight[band], nodata)
+                    at += length
+        return
+    spectrum, pixel, at = np.empty(bands, np.float32), np.empty(len(out), np.float32), 0
+    for run in range(len(runs)):
+        for col in range(runs[run, 1], runs[run, 1] + runs[run, 2]):
+            start = runs[run, 0] * steps[0] + col * steps[1]
+            spectrum[:] = 0
+            _add(spectrum, flat[start : start + bands], np.float32(1), nodata)
+            _bin(spectrum, channel, weight, pixel)
+            for k in range(len(pixel)):
+                out[k, at] = pixel[k]
+            at += 1
+
+
+@kernel
+def barrier_distance(image: Array, seeds: Array) -> Array:
+    """Least range of values along any path from a seed (minimum barrier distance), by raster scans."""
+    rows, cols = image.shape
+    distance = np.where(seeds, np.float32(0), np.float32(1e9))
+    low, high = image.copy(), image.copy()
+    for scan in range(4):
+        step = 1 if scan % 2 == 0 else -1
+        for i in range(rows):
+            y = i if step > 0 else rows - 1 - i
+            for j in range(cols):
+                x = j if step > 0 else cols - 1 - j
+                for v, u in ((y - step, x), (y, x - step)):
+                    if 0 <= v < rows and 0 <= u < cols and distance[v, u] < distance[y, x]:
+                        top, bottom = max(high[v, u], image[y, x]), min(low[v, u], image[y, x])
+                        if top - bottom < distance[y, x]:
+                            distance[y, x], high[y, x], low[y, x] = top - bottom, top, bottom
+    return distance

@@ -1,0 +1,131 @@
+"""Spectral homogenization (equations 1-2): a Gaussian mixture over pixels, and each material's mean spectrum."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+SAMPLE = 16384
+COMPONENTS = 12
+CHUNK = 4096
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Weights (materials,), means (materials, dims) and full covariances (materials, dims, dims), in float64."""
+
+    weights: Tensor
+    means: Tensor
+    covariances: Tensor
+
+    def coefficients(self) -> Tensor:
+        """C such that `C @ _quadratic(points)` is each log weighted density, up to a constant."""
+        factor = torch.linalg.cholesky(self.covariances)
+        precision = torch.cholesky_inverse(factor)
+        linear = (precision @ self.means[..., None])[..., 0]
+        constant = self.weights.log() - factor.diagonal(dim1=1, dim2=2).log().sum(1)
+        constant = constant - 0.5 * (linear * self.means).sum(1)
+        i, j = torch.triu_indices(*precision.shape[1:])
+        return torch.cat([constant[:, None], linear, -precision[:, i, j] * torch.where(i == j, 0.5, 1)], 1)
+
+    def assign(self, points: Tensor) -> Tensor:
+        """The most likely material of each of (points, dims)."""
+        coefficients = self.coefficients().float().T
+        return torch.cat([_best(_quadratic(part).T @ coefficients) for part in points.split(CHUNK)])
+
+
+def _best(scores: Tensor) -> Tensor:
+    # numpy's argmax is vectorized, and several times faster than torch's over a short axis.
+    return torch.from_numpy(scores.numpy().argmax(1))
+
+
+def _quadratic(points: Tensor) -> Tensor:
+    """1, x and the upper triangle of x x', as (features, points): a Gaussian's log density is linear in them."""
+    x = points.T.contiguous()
+    dims = len(x)
+    features = x.new_empty(1 + dims + dims * (dims + 1) // 2, len(points))
+    features[0], features[1 : 1 + dims] = 1, x
+    at = 1 + dims
+    for i in range(dims):
+        torch.mul(x[i], x[i:], out=features[at : at + dims - i])
+        at += dims - i
+    return features
+
+
+def _kmeans(points: Tensor, count: int, generator: torch.Generator) -> Tensor:
+    """Labels from greedy k-means++ and a few of Lloyd's steps; fewer clusters if the points run out."""
+    few = points[:2048]
+    centres, nearest = [few[0]], (few - few[0]).square().sum(1)
+    while len(centres) < count and nearest.max() > 1e-8:
+        tried = few[torch.multinomial(nearest, 4, replacement=True, generator=generator)]
+        distances = torch.minimum(nearest, (few - tried[:, None]).square().sum(2))
+        best = distances.sum(1).argmin()
+        centres.append(tried[best])
+        nearest = distances[best]
+    means = torch.stack(centres)
+    for _ in range(8):
+        labels = _best(torch.addmm(-0.5 * means.square().sum(1), points, means.T))
+        members, sizes = group_means(points, labels, len(means))
+        means = torch.where(sizes[:, None] > 0, members, means)
+    return labels
+
+
+def group_means(values: Tensor, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The mean of (items, dims) under each label, zero where there is none, and the label counts."""
+    sums = torch.zeros(count, values.shape[1], dtype=torch.float64)
+    identity = torch.eye(count)
+    for part, part_labels in zip(values.split(CHUNK), labels.split(CHUNK)):
+        sums += identity.index_select(0, part_labels).T @ part
+    sizes = torch.bincount(labels, minlength=count)
+    return (sums / sizes.clamp(min=1)[:, None]).float(), sizes
+
+
+def fit_mixture(points: Tensor, count: int, generator: torch.Generator, iterations: int = 5) -> Mixture:
+    """Fit at most `count` Gaussians by EM to shuffled (points, dims) whose total variance is near 1."""
+    dims = points.shape[1]
+    features = _quadratic(points)
+    shares = torch.nn.functional.one_hot(_kmeans(points, count, generator)).T.float()
+    i, j = torch.triu_indices(dims, dims)
+    for step in range(iterations + 1):
+        moments = (shares @ features.T).double()
+        moments = moments[moments[:, 0] > 0.5]
+        sizes, moments = moments[:, 0], moments / moments[:, :1]
+        means, second = moments[:, 1 : 1 + dims], moments.new_empty(len(moments), dims, dims)
+        second[:, i, j] = second[:, j, i] = moments[:, 1 + dims :]
+        # The ridge grows with the mean, as does the rounding error of the float32 moments.
+        ridge = 1e-4 + 2e-5 * second.diagonal(dim1=1, dim2=2).sum(1)
+        covariances = second - means[:, :, None] * means[:, None] + ridge[:, None, None] * torch.eye(dims)
+        mixture = Mixture(sizes / sizes.sum(), means, covariances)
+        if step < iterations:
+            scores = mixture.coefficients().float() @ features
+            shares = scores.sub_(scores.amax(0)).clamp_(min=-40).exp_()
+            shares /= shares.sum(0)
+    return mixture
+
+
+def find_materials(image: Tensor, valid: Tensor, materials: int, seed: int) -> tuple[Tensor, Tensor]:
+    """Label each pixel of (rows, cols, bands) with a material, and average each material's spectra.
+
+    The mixture is fitted to a sample, in the leading principal components of the standardized bands. Invalid pixels
+    must hold finite values.
+
+    Returns:
+        Labels (rows, cols), -1 where invalid, and spectra (materials, bands), zero for a material with no pixel.
+    """
+    pixels, generator = image.flatten(0, 1), torch.Generator().manual_seed(seed)
+    inside = valid.flatten().nonzero()[:, 0]
+    if not len(inside):
+        return torch.full(valid.shape, -1), torch.zeros(materials, image.shape[2])
+    sample = pixels.index_select(0, inside[torch.randperm(len(inside), generator=generator)[:SAMPLE]])
+    mean = sample.mean(0)
+    sample -= mean
+    spread = sample.norm(dim=0) / len(sample) ** 0.5
+    scale = torch.where(spread > 1e-6 * mean.abs(), 1 / spread, 0)
+    sample *= scale
+    variances, axes = torch.linalg.eigh((sample[:4096].T @ sample[:4096]).double() / min(len(sample), 4096))
+    axes = (axes[:, -COMPONENTS:] / variances.sum().clamp(min=1).sqrt()).float()
+    mixture = fit_mixture(sample @ axes, materials, generator)
+    projection = scale[:, None] * axes
+    labels = mixture.assign(torch.addmm(-mean @ projection, pixels, projection)).where(valid.flatten(), materials)
+    spectra = group_means(pixels, labels, materials + 1)[0][:materials]
+    return labels.where(valid.flatten(), -1).view(valid.shape), spectra

@@ -1,0 +1,149 @@
+"""Passes over a cube of any size and layout: shrink it, or fetch chosen pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import as_strided
+
+from dmssn.cube import Cube
+from dmssn.spectral import kernels
+from dmssn.spectral.resample import area_taps, resize_area
+
+T = TypeVar("T")
+R = TypeVar("R")
+STRIP_VALUES = 1 << 24
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Map over items with as many threads as torch may use."""
+    items = list(items)
+    threads = min(torch.get_num_threads(), len(items))
+    if threads <= 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
+
+
+@dataclass(frozen=True)
+class Binning:
+    """The channel that each band is averaged into; -1 leaves a band out."""
+
+    channel: np.ndarray
+
+    @classmethod
+    def of(cls, cube: Cube, good: np.ndarray, most: int | None = None) -> Binning:
+        """Good bands in order of wavelength, in at most `most` groups; without `most`, one a channel as stored."""
+        order = np.flatnonzero(good)
+        if most and cube.wavelengths is not None:
+            order = order[np.argsort(cube.wavelengths[order], kind="stable")]
+        channel = np.full(len(good), -1)
+        channel[order] = np.arange(len(order)) * min(most or len(order), len(order)) // len(order)
+        return cls(channel)
+
+    @property
+    def channels(self) -> int:
+        """The number of channels."""
+        return int(self.channel.max()) + 1
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Average one value a band into one a channel."""
+        used = self.channel >= 0
+        return np.bincount(self.channel[used], values[used]) / np.bincount(self.channel[used])
+
+
+def _arguments(cube: Cube, rows: slice, binning: Binning) -> tuple[Any, ...]:
+    """What every kernel starts with, for these rows; a copy is made only of layouts that they cannot read."""
+    block = np.asarray(cube.raw[rows, :])
+    dtype = np.dtype(np.float32) if block.dtype.char in "eg" else block.dtype.newbyteorder("=")
+    if block.dtype != dtype or min(block.strides) <= 0 or block.itemsize not in block.strides[1:]:
+        block = block.astype(dtype, order="K")
+    if block.itemsize not in block.strides[1:] or any(stride % block.itemsize for stride in block.strides):
+        block = np.array(block, order="C")
+    steps = tuple(stride // block.itemsize for stride in block.strides)
+    span = 1 + sum((size - 1) * step for size, step in zip(block.shape, steps))
+    flat = as_strided(block, (span,), (block.itemsize,), writeable=False)
+    sizes = np.bincount(binning.channel[binning.channel >= 0])
+    weight = ((1 if cube.gain is None else cube.gain) / sizes[binning.channel]).astype(np.float32)
+    with np.errstate(over="ignore"):
+        nodata = np.float32(cube.nodata if cube.nodata_in_any_band else np.nan)
+    return flat, steps, binning.channel, weight, nodata
+
+
+def stored_by_column(cube: Cube) -> bool:
+    """Whether columns are the contiguous lines, as in MATLAB's files."""
+    raw = cube.raw
+    return isinstance(raw, np.ndarray) and min(raw.shape[:2]) > 1 and abs(raw.strides[0]) < abs(raw.strides[1])
+
+
+def gather(cube: Cube, mask: np.ndarray, binning: Binning) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, columns and values (pixels, channels) of a mask's pixels, in the order of storage."""
+    if stored_by_column(cube):
+        cols, rows, values = gather(cube.transposed(), mask.T, binning)
+        return rows, cols, values
+    mask = np.ascontiguousarray(mask)
+    ends = np.concatenate([[0], np.count_nonzero(mask, axis=1).cumsum()])
+    values = np.zeros((binning.channels, ends[-1]), np.float32)
+
+    def fill(strip: slice) -> None:
+        start, stop = ends[strip.start], ends[strip.stop]
+        if stop > start:
+            part = np.zeros((binning.channels, stop - start), np.float32)
+            kernels.gather(*_arguments(cube, strip, binning), kernels.runs_of(mask[strip]), part)
+            values[:, start:stop] = part
+
+    in_threads(fill, cube.strips(STRIP_VALUES))
+    if cube.offset is not None:
+        values += binning.mean(cube.offset).astype(np.float32)[:, None]
+    rows, cols = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    return rows, cols, values.T
+
+
+def shrink(cube: Cube, valid: np.ndarray, binning: Binning, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Resize by area, in one pass over the bytes.
+
+    Args:
+        cube: The source.
+        valid: Pixels to average, (rows, cols). Those found to lack a value in some band are cleared in place.
+        binning: The output's channels.
+        size: The output's rows and columns.
+
+    Returns:
+        The float32 image (rows, cols, channels), and where at least half of a pixel's area was valid.
+    """
+    if stored_by_column(cube):
+        image, covered = shrink(cube.transposed(), valid.T, binning, size[::-1])
+        return np.ascontiguousarray(image.swapaxes(0, 1)), np.ascontiguousarray(covered.T)
+    (first, count, shares), across = area_taps(cube.shape[0], size[0]), area_taps(cube.shape[1], size[1])
+    image = np.empty((*size, binning.channels), np.float32)
+    step = max(1, STRIP_VALUES * size[0] // int(np.prod(cube.shape)))
+
+    def fill(start: int) -> None:
+        part = slice(start, start + step)
+        rows = slice(first[start], (first[part] + count[part])[-1])
+        arguments = _arguments(cube, rows, binning)
+        kernel = kernels.shrink_planar if arguments[1][1] == 1 else kernels.shrink_packed
+        down = first[part] - rows.start, count[part], shares[part]
+        keep = np.array(valid[rows], order="C")
+        kernel(*arguments, keep, down, across, image[part])
+        # Stray missing values are rare, so they are looked for only once they have spoilt a sum.
+        if not np.isfinite([image[part].min(), image[part].max()]).all():
+            y, x, values = gather(cube.crop(rows, slice(None)), keep, Binning(np.minimum(binning.channel, 0)))
+            broken = ~np.isfinite(values[:, 0])
+            keep[y[broken], x[broken]] = valid[rows.start + y[broken], x[broken]] = False
+            kernel(*arguments, keep, down, across, image[part])
+
+    in_threads(fill, range(0, size[0], step))
+    covered = np.ones(size, bool)
+    if not valid.all():
+        share = resize_area(valid, size)
+        covered = share > 0.499
+        image /= np.where(covered, share, np.inf)[..., None]
+    if cube.offset is not None:
+        image[covered] += binning.mean(cube.offset).astype(np.float32)
+    return image, covered

@@ -1,0 +1,1 @@
+"""One function a command: cubes or folders in, results out."""

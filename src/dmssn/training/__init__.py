@@ -1,0 +1,1 @@
+"""Recipes, Lightning modules and runs."""

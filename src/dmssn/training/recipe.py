@@ -1,0 +1,130 @@
+"""Training settings: the presets, and TOML files that change them."""
+
+from __future__ import annotations
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from dmssn.errors import InputError, reading, require_choice
+from dmssn.nn import Architecture
+from dmssn.nn.blocks import BLOCKS
+from dmssn.spectral.cues import CUE_NAMES
+from dmssn.spectral.scene import Preparation
+
+
+class Settings(BaseModel):
+    """Refuses unknown keys, which are nearly always misspelt ones."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Schedule(Settings):
+    """How one network is optimized."""
+
+    epochs: int = Field(ge=1)
+    batch_size: int = Field(ge=1)
+    learning_rate: float = Field(gt=0)
+    weight_decay: float = Field(0.05, ge=0)
+    optimizer: Literal["adamw", "muon"] = "muon"
+    decay: Literal["one-cycle", "steps"] = "one-cycle"
+    clip: float = Field(1, ge=0)
+    fewest_scenes: int = Field(0, ge=0, description="A smaller set is repeated to fill an epoch of this many scenes.")
+    most_scenes: int | None = Field(None, ge=1, description="An epoch takes at most this many scenes.")
+
+
+class Simulation(Settings):
+    """The scenes that the data set `simulated` stands for."""
+
+    scenes: int = Field(1000, ge=1)
+    bands: int | None = Field(None, ge=3)
+    size: int | None = Field(None, ge=16)
+
+
+class Recipe(Settings):
+    """Everything that decides a run's result, but for the data."""
+
+    preparation: Preparation
+    network: Architecture
+    training: Schedule
+    teacher: Schedule
+    simulation: Simulation = Simulation()
+    distill: bool = True
+    autoencoder_weight: float = Field(1, ge=0)
+    warp: float = Field(0, ge=0, le=1, description="The share of scenes that are rotated and scaled.")
+    scales: tuple[float, float] = (0.5, 1.5)
+    validation: float = Field(0.1, ge=0, lt=1)
+    seed: int = Field(0, ge=0)
+    compile: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Recipe:
+        require_choice("block", self.network.block, BLOCKS)
+        if self.network.cues not in (0, len(CUE_NAMES) * self.preparation.relative):
+            raise ValueError(f"network.cues must be 0, or {len(CUE_NAMES)} with preparation.relative")
+        if self.preparation.side < 16 or self.preparation.materials < 0:
+            raise ValueError("preparation.side must be at least 16, and preparation.materials at least 0")
+        return self
+
+    @property
+    def distills(self) -> bool:
+        """Whether there is a student for a teacher to guide."""
+        return self.distill and self.network.encoder == "autoencoder"
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {
+        "preparation": {"side": 512, "bands": 200, "relative": False, "materials": 50},
+        "network": {},
+        "training": {"epochs": 30, "batch_size": 4, "learning_rate": 3e-3},
+        "teacher": {"epochs": 4, "batch_size": 4, "learning_rate": 4e-3, "fewest_scenes": 64, "most_scenes": 256},
+        "simulation": {"bands": 200, "size": 256},
+        "warp": 0.25,
+        "scales": (0.75, 1.4),
+    },
+    "universal": {
+        "preparation": {"side": 128, "bands": 16, "relative": True, "materials": 0},
+        "network": {
+            "bands": 16, "hidden": 24, "code": 8, "cues": len(CUE_NAMES), "detail": True, "smooth": True,
+            "widths": (48, 80, 128, 128), "depths": (1, 2, 2, 1), "heads": (1, 2, 4, 4), "strides": (2, 2, 2, 2),
+            "key_strides": (4, 2, 1, 1), "mlp_ratios": (3, 4, 4, 4),
+        },
+        "training": {"epochs": 20, "batch_size": 16, "learning_rate": 3e-3},
+        "teacher": {"epochs": 2, "batch_size": 16, "learning_rate": 4e-3, "fewest_scenes": 512, "most_scenes": 4096},
+        "autoencoder_weight": 0.05,
+    },
+}  # fmt: skip
+# The teacher is left out: a trained student would be pulled towards a new teacher's unrelated code.
+FINE_TUNING: dict[str, Any] = {
+    "training": {"epochs": 12, "batch_size": 8, "learning_rate": 5e-4, "fewest_scenes": 128},
+    "distill": False,
+    "warp": 0.5,
+    "scales": (0.7, 1.4),
+}
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The settings of a TOML file."""
+    with reading(path, "a TOML configuration"):
+        return tomllib.loads(path.read_text("utf-8-sig"))
+
+
+def merged(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Nested settings, later layers winning."""
+    result: dict[str, Any] = {}
+    for layer in layers:
+        for name, value in layer.items():
+            nested = isinstance(value, dict) and isinstance(result.get(name), dict)
+            result[name] = merged(result[name], value) if nested else value
+    return result
+
+
+def make_recipe(settings: dict[str, Any], source: object) -> Recipe:
+    """Check merged settings; `source` is what a message blames."""
+    try:
+        return Recipe(**settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{source}: {'.'.join(map(str, first['loc'])) or 'settings'}: {first['msg']}.") from error

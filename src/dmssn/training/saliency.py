@@ -1,0 +1,167 @@
+"""The two steps of section III-A: the teacher, then DMSSN under the frozen teacher."""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from dmssn.data.augment import collate, flip, warp
+from dmssn.data.examples import INPUTS, Example, patch_centres
+from dmssn.metrics.ranking import average_precision
+from dmssn.models.weights import Weights
+from dmssn.nn import DMSSN, Student, Teacher, distillation_loss, saliency_loss, spectral_loss
+from dmssn.nn.msst import upsample
+from dmssn.training.loop import Task
+from dmssn.training.recipe import Recipe
+
+THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.65, 0.3, 0.7, 0.25, 0.2)
+# With fewer validation scenes than these, their noise would do the choosing.
+SCENES_TO_PICK_EPOCH, SCENES_TO_PICK_THRESHOLD = 10, 50
+
+
+def load_batch(files: Sequence[Path]) -> Example:
+    """Cached examples, unaugmented."""
+    return collate([load_file(file) for file in files])
+
+
+def mosaics(network: DMSSN, batch: Example) -> tuple[Tensor, Tensor]:
+    """What the autoencoders see and what they must give back (equations 19-20), as (batch, pixels, bands)."""
+    seen = recorded = network.standardize(batch["mosaic"].float())
+    if "mosaic_labels" in batch:
+        index = batch["mosaic_labels"].long()[..., None].expand_as(recorded)
+        seen = network.standardize(batch["spectra"].float()).gather(1, index)
+    return seen, recorded
+
+
+def as_image(mosaic: Tensor) -> Tensor:
+    """(batch, pixels, bands) to the teacher's (batch, bands, side, side)."""
+    return mosaic.unflatten(1, (math.isqrt(mosaic.shape[1]), -1)).permute(0, 3, 1, 2)
+
+
+def standardize_from(network: DMSSN, files: Sequence[Path]) -> None:
+    """Set the network's band statistics, and a PCA encoder's axes, from the training scenes."""
+    pixels = torch.cat([load_file(file)["mosaic"][::7].double() for file in files[:500]])
+    spread = pixels.std(0)
+    network.band_mean.copy_(pixels.mean(0))
+    network.band_scale.copy_(spread + 1e-3 * spread.mean() + (spread.sum() == 0))
+    if network.architecture.encoder == "pca":
+        axes = torch.linalg.eigh(network.standardize(pixels).T.cov())[1].flip(1)[:, : network.architecture.code]
+        weight = torch.zeros(network.architecture.code, len(axes))
+        weight[: axes.shape[1]] = axes.T / math.sqrt(len(axes) / 8)
+        network.encoder.load_state_dict({"weight": weight, "bias": torch.zeros(len(weight))})
+
+
+class TeacherTask(Task):
+    """Pre-training (equation 19), on mosaics of small patches."""
+
+    stage = "Training the teacher"
+
+    def __init__(self, student: DMSSN, recipe: Recipe, files: Sequence[Path]) -> None:
+        a = student.architecture
+        super().__init__(Teacher(a.bands, a.hidden, a.code), recipe.teacher, len(files), recipe.seed)
+        self._load = lambda items: mosaics(student, load_batch([files[item] for item in items]))
+
+    def batch(self, items: list[int], dice: random.Random) -> tuple[Tensor, Tensor]:
+        """See `Task`."""
+        return self._load(items)
+
+    def loss(self, batch: tuple[Tensor, Tensor]) -> Tensor:
+        """See `Task`."""
+        return spectral_loss(self.network(as_image(batch[0])).output, batch[1])
+
+    @torch.no_grad()
+    def guidance(self) -> list[Tensor]:
+        """The three guiding layers at the patches' centres, each (scenes, pixels, channels): computed once a run."""
+        teacher, parts = self.network.cpu().eval(), []
+        for items in torch.arange(self.count).split(8):
+            image = as_image(self._load(items.tolist())[0])
+            parts.append([stage[:, patch_centres(image.shape[-1])].half() for stage in teacher(image)[:3]])
+        return [torch.cat(layer) for layer in zip(*parts)]
+
+
+def forward(network: torch.nn.Module, batch: Example) -> Tensor:
+    """Logits at the size of the batch's target."""
+    kinds = {"labels": torch.long, "valid": torch.bool}
+    logits = network(**{name: batch[name].to(kinds.get(name, torch.float32)) for name in INPUTS if name in batch})
+    return logits if logits.shape == batch["target"].shape else upsample(logits, batch["target"])
+
+
+@torch.no_grad()
+def predictions(network: DMSSN, files: Sequence[Path]) -> Iterator[tuple[Example, Tensor]]:
+    """Each cached example with its probabilities (rows, cols)."""
+    for file in files:
+        batch = {name: tensor.to(network.band_mean.device) for name, tensor in load_batch([file]).items()}
+        yield {name: tensor[0].cpu() for name, tensor in batch.items()}, forward(network, batch).sigmoid()[0, 0].cpu()
+
+
+def scene_scores(example: Example, probability: Tensor) -> tuple[float, list[float]]:
+    """Average precision (NaN for an empty scene), and F1 at each of `THRESHOLDS` (1 if rightly empty)."""
+    known = example["target"][0] >= 0
+    scores, truth = probability[known].numpy(), (example["target"][0][known] >= 0.5).numpy()
+    found = scores >= np.array(THRESHOLDS)[:, None]
+    f1 = (2 * (found & truth).sum(1) + 1e-9) / (found.sum(1) + truth.sum() + 1e-9)
+    return average_precision(scores, truth), f1.tolist()
+
+
+class SaliencyTask(Task):
+    """DMSSN under equation 18. The best epoch on the validation scenes is written to `output` as it comes."""
+
+    def __init__(
+        self, weights: Weights, recipe: Recipe, files: Sequence[Path], validation: Sequence[Path],
+        guidance: list[Tensor] | None, output: Path, fine_tuning: bool = False,
+    ) -> None:  # fmt: skip
+        super().__init__(weights.network.train(), recipe.training, len(files), recipe.seed)
+        self.weights, self.recipe, self.files, self.validation = weights, recipe, files, validation
+        self.guidance, self.output, self.fine_tuning = guidance, output, fine_tuning
+        self._objective = torch.compile(self.objective) if recipe.compile else self.objective
+        self._set_training()
+
+    def _set_training(self) -> None:
+        for module in self.network.modules():
+            # A handful of scenes would overwrite statistics that came from thousands.
+            module.training = not (self.fine_tuning and isinstance(module, torch.nn.BatchNorm2d))
+
+    def batch(self, items: list[int], dice: random.Random) -> Example:
+        """See `Task`."""
+        examples = [flip(load_file(self.files[item]), dice) for item in items]
+        batch = collate([warp(x, dice, self.recipe.scales) if dice.random() < self.recipe.warp else x for x in examples])
+        return batch | {f"guide {i}": layer[items] for i, layer in enumerate(self.guidance or ())}
+
+    def objective(self, batch: Example) -> Tensor:
+        """The saliency, reconstruction and distillation losses."""
+        network = self.weights.network
+        loss = saliency_loss(forward(network, batch), batch["target"])
+        if isinstance(network.encoder, Student):
+            seen, recorded = mosaics(network, batch)
+            centres = patch_centres(math.isqrt(seen.shape[1]))
+            stages = [stage[:, centres] for stage in network.encoder(seen)]
+            extra = spectral_loss(stages[3], recorded[:, centres])
+            if self.guidance:
+                extra = extra + distillation_loss(stages, [batch[f"guide {i}"] for i in range(3)])
+            loss = loss + self.recipe.autoencoder_weight * extra
+        return loss
+
+    def loss(self, batch: Example) -> Tensor:
+        """See `Task`."""
+        return self._objective(batch)
+
+    def review(self) -> dict[str, float]:
+        """Score the validation scenes, and keep the model if it is the best so far."""
+        row: dict[str, float] = {}
+        threshold = self.weights.threshold
+        if self.validation:
+            ap, f1 = zip(*(scene_scores(*pair) for pair in predictions(self.weights.network.eval(), self.validation)))
+            self._set_training()
+            scored, means = [value for value in ap if not math.isnan(value)], np.mean(f1, 0)
+            row = {"ap": float(np.mean(scored or [0])), "f1": float(means[0])}
+            if len(self.validation) >= SCENES_TO_PICK_THRESHOLD:
+                threshold = THRESHOLDS[means.argmax()]
+        if len(self.validation) < SCENES_TO_PICK_EPOCH or all(row["ap"] >= old["ap"] for old in self.history):
+            replace(self.weights, threshold=threshold).save(self.output)
+        return row
