@@ -13,6 +13,7 @@ from dmssn.errors import require
 
 EVERYTHING = slice(None)
 LOAD_LIMIT = 1 << 30  # bytes
+MOST_PIXELS, MOST_BANDS = 500_000_000, 10_000
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,10 @@ class Cube:
         shape = self.raw.shape
         require(len(shape) == 3 and min(shape) > 0, f"{self.name} has shape {shape}, not (rows, cols, bands).")
         require(self.raw.dtype.kind in "uif", f"{self.name} holds {self.raw.dtype} values, not real numbers.")
+        require(
+            shape[0] * shape[1] <= MOST_PIXELS and shape[2] <= MOST_BANDS,
+            f"{self.name} has shape {shape}; the limits are {MOST_PIXELS:,} pixels and {MOST_BANDS:,} bands.",
+        )
         for name in "wavelengths", "good_bands", "gain", "offset":
             if (values := getattr(self, name)) is not None:
                 values = np.asarray(values, bool if name == "good_bands" else float)
@@ -97,7 +102,8 @@ class Cube:
             values *= self.gain.astype(values.dtype)
         if self.offset is not None:
             values += self.offset.astype(values.dtype)
-        values[self.is_nodata(raw)] = np.nan
+        if self.nodata is not None:
+            values[self.is_nodata(raw)] = np.nan
         return values
 
     def is_nodata(self, raw: np.ndarray) -> np.ndarray:
@@ -115,6 +121,14 @@ class Cube:
     def window(self, rows: slice = EVERYTHING, cols: slice = EVERYTHING) -> np.ndarray:
         """Read a window in the file's units."""
         return self.scale(np.asarray(self.raw[rows, cols]))
+
+    def measured(self, rows: slice = EVERYTHING, cols: slice = EVERYTHING) -> np.ndarray:
+        """A float32 copy of a window in the file's units, with NaN for the no-data value."""
+        raw = np.asarray(self.raw[rows, cols])
+        values = self.scale(raw).astype(np.float32)
+        if self.nodata is not None:
+            values[self.is_nodata(raw)] = np.nan
+        return values
 
     def strips(self, values: int = 1 << 22) -> Iterator[slice]:
         """Row ranges that cover the cube, of about this many values each."""
@@ -158,7 +172,8 @@ class Cube:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         values = self.window()
-        return np.array(values, dtype or values.dtype.newbyteorder("="), copy=copy)
+        # A mapped file is read-only, and may change under the caller.
+        return np.array(values, dtype or values.dtype.newbyteorder("="), copy=copy if values.flags.writeable else True)
 
     def __repr__(self) -> str:
         return f"Cube({self.path or 'array'}, shape={self.shape})"

@@ -1,1 +1,1 @@
-"""x"""
+"""Files in and out: one module a format."""

@@ -22,11 +22,10 @@ def _tuples(settings: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass
 class Weights:
-    """The network, how it wants its scenes, its threshold, and the name and fingerprint of each training scene."""
+    """The network, how it wants its scenes, and the name and fingerprint of each training scene."""
 
     network: DMSSN
     preparation: Preparation
-    threshold: float = 0.5
     trained_on: dict[str, str] = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
@@ -34,7 +33,6 @@ class Weights:
         settings = {
             "architecture": asdict(self.network.architecture),
             "preparation": asdict(self.preparation),
-            "threshold": self.threshold,
             "trained_on": self.trained_on,
         }
         write_tensors(path, "model", {k: v.cpu().numpy() for k, v in self.network.state_dict().items()}, settings)
@@ -49,4 +47,4 @@ class Weights:
             network = DMSSN(Architecture(**_tuples(settings["architecture"])))
             network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
             preparation = Preparation(**_tuples(settings["preparation"]))
-            return cls(network.eval(), preparation, settings["threshold"], settings["trained_on"])
+            return cls(network.eval(), preparation, settings["trained_on"])

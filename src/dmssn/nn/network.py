@@ -112,6 +112,18 @@ class DMSSN(nn.Module):
             code = pad(table, (0, 0, 1, 0)).flatten(0, 1).index_select(0, index)
         return code.reshape(batch, rows, cols, self.architecture.code).permute(0, 3, 1, 2)
 
+    def embed(
+        self, spectra: Tensor, labels: Tensor | None = None, valid: Tensor | None = None, cues: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The backbone's input, and the features at the output's size; arguments as in `forward`."""
+        code = self.encode(spectra, labels, valid)
+        if not self.architecture.cues:
+            return code, code
+        assert cues is not None, "this architecture needs cues"
+        full = self.cue_stem(cues.contiguous(memory_format=torch.channels_last))
+        half = self.cue_down(full)
+        return self.mix(torch.cat([half, code.to(half.dtype)], 1)), full
+
     def forward(
         self, spectra: Tensor, labels: Tensor | None = None, valid: Tensor | None = None, cues: Tensor | None = None
     ) -> Tensor:
@@ -123,12 +135,7 @@ class DMSSN(nn.Module):
             valid: For an image, the pixels with data: (batch, rows, cols).
             cues: (batch, cues, 2 * rows, 2 * cols), if the architecture has them.
         """
-        x = like = self.encode(spectra, labels, valid)
-        if self.architecture.cues:
-            assert cues is not None, "this architecture needs cues"
-            like = self.cue_stem(cues.contiguous(memory_format=torch.channels_last))
-            half = self.cue_down(like)
-            x = self.mix(torch.cat([half, x.to(half.dtype)], 1))
+        x, like = self.embed(spectra, labels, valid, cues)
         fused = self.pyramid(self.backbone(x))
         if self.detail:
             return self.head(self.detail(fused, x, like)).float()

@@ -106,10 +106,10 @@ def shrink_packed(
 
 
 @kernel
-def runs_of(mask: Array) -> Array:
-    """The row, first column and length of each horizontal run of a mask."""
-    runs = np.empty((mask.shape[0] * (mask.shape[1] + 1) // 2 + 1, 3), np.int32)
-    count = 0
+def runs_of(mask: Array, pixels: int) -> tuple[Array, Array, Array]:
+    """The rows and columns of a mask's pixels, and the row, first column and length of each horizontal run."""
+    rows, cols, runs = np.empty(pixels, np.int32), np.empty(pixels, np.int32), np.empty((pixels, 3), np.int32)
+    at = count = 0
     for row in range(mask.shape[0]):
         inside = False
         for col in range(mask.shape[1]):
@@ -118,8 +118,10 @@ def runs_of(mask: Array) -> Array:
                     runs[count, 0], runs[count, 1], runs[count, 2] = row, col, 0
                     count += 1
                 runs[count - 1, 2] += 1
+                rows[at], cols[at] = row, col
+                at += 1
             inside = mask[row, col]
-    return runs[:count].copy()
+    return rows, cols, runs[:count]
 
 
 @kernel

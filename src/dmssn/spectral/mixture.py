@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-SAMPLE = 16384
-COMPONENTS = 12
 CHUNK = 4096
 
 
@@ -103,7 +101,7 @@ def fit_mixture(points: Tensor, count: int, generator: torch.Generator, iteratio
     return mixture
 
 
-def find_materials(image: Tensor, valid: Tensor, materials: int, seed: int) -> tuple[Tensor, Tensor]:
+def find_materials(image: Tensor, valid: Tensor, materials: int, seed: int, sample_size: int = 16384, components: int = 12) -> tuple[Tensor, Tensor]:
     """Label each pixel of (rows, cols, bands) with a material, and average each material's spectra.
 
     The mixture is fitted to a sample, in the leading principal components of the standardized bands. Invalid pixels
@@ -116,14 +114,14 @@ def find_materials(image: Tensor, valid: Tensor, materials: int, seed: int) -> t
     inside = valid.flatten().nonzero()[:, 0]
     if not len(inside):
         return torch.full(valid.shape, -1), torch.zeros(materials, image.shape[2])
-    sample = pixels.index_select(0, inside[torch.randperm(len(inside), generator=generator)[:SAMPLE]])
+    sample = pixels.index_select(0, inside[torch.randperm(len(inside), generator=generator)[:sample_size]])
     mean = sample.mean(0)
     sample -= mean
     spread = sample.norm(dim=0) / len(sample) ** 0.5
     scale = torch.where(spread > 1e-6 * mean.abs(), 1 / spread, 0)
     sample *= scale
     variances, axes = torch.linalg.eigh((sample[:4096].T @ sample[:4096]).double() / min(len(sample), 4096))
-    axes = (axes[:, -COMPONENTS:] / variances.sum().clamp(min=1).sqrt()).float()
+    axes = (axes[:, -components:] / variances.sum().clamp(min=1).sqrt()).float()
     mixture = fit_mixture(sample @ axes, materials, generator)
     projection = scale[:, None] * axes
     labels = mixture.assign(torch.addmm(-mean @ projection, pixels, projection)).where(valid.flatten(), materials)

@@ -17,6 +17,7 @@ from dmssn.spectral.resample import area_taps, resize_area
 
 T = TypeVar("T")
 R = TypeVar("R")
+Array = np.ndarray
 STRIP_VALUES = 1 << 24
 
 
@@ -81,26 +82,26 @@ def stored_by_column(cube: Cube) -> bool:
     return isinstance(raw, np.ndarray) and min(raw.shape[:2]) > 1 and abs(raw.strides[0]) < abs(raw.strides[1])
 
 
-def gather(cube: Cube, mask: np.ndarray, binning: Binning) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows, columns and values (pixels, channels) of a mask's pixels, in the order of storage."""
+def visit(cube: Cube, mask: np.ndarray, binning: Binning, use: Callable[[Array, Array, Array], R]) -> list[R]:
+    """Call `use(rows, cols, values)` on a mask's pixels, a strip at a time; values are (channels, pixels) float32."""
     if stored_by_column(cube):
-        cols, rows, values = gather(cube.transposed(), mask.T, binning)
-        return rows, cols, values
-    mask = np.ascontiguousarray(mask)
-    ends = np.concatenate([[0], np.count_nonzero(mask, axis=1).cumsum()])
-    values = np.zeros((binning.channels, ends[-1]), np.float32)
+        return visit(cube.transposed(), mask.T, binning, lambda cols, rows, values: use(rows, cols, values))
 
-    def fill(strip: slice) -> None:
-        start, stop = ends[strip.start], ends[strip.stop]
-        if stop > start:
-            part = np.zeros((binning.channels, stop - start), np.float32)
-            kernels.gather(*_arguments(cube, strip, binning), kernels.runs_of(mask[strip]), part)
-            values[:, start:stop] = part
+    def fetch(strip: slice) -> R:
+        part = np.array(mask[strip], order="C")
+        rows, cols, runs = kernels.runs_of(part, np.count_nonzero(part))
+        values = np.zeros((binning.channels, len(rows)), np.float32)
+        kernels.gather(*_arguments(cube, strip, binning), runs, values)
+        if cube.offset is not None:
+            values += binning.mean(cube.offset).astype(np.float32)[:, None]
+        return use(rows + strip.start, cols, values)
 
-    in_threads(fill, cube.strips(STRIP_VALUES))
-    if cube.offset is not None:
-        values += binning.mean(cube.offset).astype(np.float32)[:, None]
-    rows, cols = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    return in_threads(fetch, [strip for strip in cube.strips(STRIP_VALUES) if mask[strip].any()])
+
+
+def gather(cube: Cube, mask: np.ndarray, binning: Binning) -> tuple[Array, Array, Array]:
+    """The rows, columns and values (pixels, channels) of a mask's pixels, of which there must be some."""
+    rows, cols, values = (np.concatenate(parts, -1) for parts in zip(*visit(cube, mask, binning, lambda *found: found)))
     return rows, cols, values.T
 
 

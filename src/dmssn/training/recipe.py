@@ -57,7 +57,6 @@ class Recipe(Settings):
     scales: tuple[float, float] = (0.5, 1.5)
     validation: float = Field(0.1, ge=0, lt=1)
     seed: int = Field(0, ge=0)
-    compile: bool = False
 
     @model_validator(mode="after")
     def _consistent(self) -> Recipe:
@@ -92,7 +91,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "key_strides": (4, 2, 1, 1), "mlp_ratios": (3, 4, 4, 4),
         },
         "training": {"epochs": 20, "batch_size": 16, "learning_rate": 3e-3},
-        "teacher": {"epochs": 2, "batch_size": 16, "learning_rate": 4e-3, "fewest_scenes": 512, "most_scenes": 4096},
+        "teacher": {"epochs": 2, "batch_size": 16, "learning_rate": 4e-3, "fewest_scenes": 256, "most_scenes": 2048},
         "autoencoder_weight": 0.05,
     },
 }  # fmt: skip

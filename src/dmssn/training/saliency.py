@@ -1,5 +1,6 @@
 """The two steps of section III-A: the teacher, then DMSSN under the frozen teacher."""
 
+import copy
 import math
 import random
 from collections.abc import Iterator, Sequence
@@ -119,7 +120,6 @@ class SaliencyTask(Task):
         super().__init__(weights.network.train(), recipe.training, len(files), recipe.seed)
         self.weights, self.recipe, self.files, self.validation = weights, recipe, files, validation
         self.guidance, self.output, self.fine_tuning = guidance, output, fine_tuning
-        self._objective = torch.compile(self.objective) if recipe.compile else self.objective
         self._set_training()
 
     def _set_training(self) -> None:
@@ -133,7 +133,7 @@ class SaliencyTask(Task):
         batch = collate([warp(x, dice, self.recipe.scales) if dice.random() < self.recipe.warp else x for x in examples])
         return batch | {f"guide {i}": layer[items] for i, layer in enumerate(self.guidance or ())}
 
-    def objective(self, batch: Example) -> Tensor:
+    def loss(self, batch: Example) -> Tensor:
         """The saliency, reconstruction and distillation losses."""
         network = self.weights.network
         loss = saliency_loss(forward(network, batch), batch["target"])
@@ -147,14 +147,10 @@ class SaliencyTask(Task):
             loss = loss + self.recipe.autoencoder_weight * extra
         return loss
 
-    def loss(self, batch: Example) -> Tensor:
-        """See `Task`."""
-        return self._objective(batch)
-
     def review(self) -> dict[str, float]:
         """Score the validation scenes, and keep the model if it is the best so far."""
         row: dict[str, float] = {}
-        threshold = self.weights.threshold
+        threshold = 0.5
         if self.validation:
             ap, f1 = zip(*(scene_scores(*pair) for pair in predictions(self.weights.network.eval(), self.validation)))
             self._set_training()
@@ -163,5 +159,8 @@ class SaliencyTask(Task):
             if len(self.validation) >= SCENES_TO_PICK_THRESHOLD:
                 threshold = THRESHOLDS[means.argmax()]
         if len(self.validation) < SCENES_TO_PICK_EPOCH or all(row["ap"] >= old["ap"] for old in self.history):
-            replace(self.weights, threshold=threshold).save(self.output)
+            # The best threshold goes into the last bias, so that every model's mask is its map at one half.
+            network = copy.deepcopy(self.weights.network)
+            network.head.bias.data -= math.log(threshold / (1 - threshold))  # type: ignore[union-attr]
+            replace(self.weights, network=network).save(self.output)
         return row

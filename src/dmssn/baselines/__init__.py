@@ -1,0 +1,1 @@
+"""Classical saliency methods and target detectors."""

@@ -1,0 +1,87 @@
+"""A trained network as a model."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dmssn.models.base import Explain, Model, describe_materials
+from dmssn.models.tiles import blend, tile_side, tiled_size
+from dmssn.models.weights import Weights
+from dmssn.nn import MSSAttention
+from dmssn.nn.devices import has_bfloat16
+from dmssn.nn.msst import upsample
+from dmssn.results import Insight
+from dmssn.spectral.edges import enlarge, settle_edges
+from dmssn.spectral.scene import Scene, Source, prepare
+
+
+def _views(inputs: dict[str, Tensor], transposed: bool, turns: int) -> dict[str, Tensor]:
+    """A batch of a scene and, with two turns, the scene upside down."""
+
+    def stack(name: str, x: Tensor) -> Tensor:
+        if name == "spectra" and "labels" in inputs:
+            return x.expand(turns, -1, -1)
+        x = x.mT if transposed else x
+        return torch.stack([x, x.flip(-1, -2)]) if turns == 2 else x[None]
+
+    return {name: stack(name, x) for name, x in inputs.items()}
+
+
+class NetworkModel(Model):
+    """`network` is the `dmssn.nn.DMSSN`, and `preparation` says how its scenes are made."""
+
+    def __init__(self, weights: Weights, device: torch.device, name: str) -> None:
+        self.network, self.preparation = weights.network.to(device).eval(), weights.preparation
+        self.device, self.name, self.trained_on = device, name, weights.trained_on
+
+    def _logits(self, batch: dict[str, Tensor], like: Tensor) -> Tensor:
+        # The small network gains little from bfloat16, whose rounding would let a file's layout show in the result.
+        with torch.autocast(self.device.type, torch.bfloat16, not self.preparation.relative and has_bfloat16(self.device)):
+            logits = self.network(**{name: x.to(self.device) for name, x in batch.items()}).cpu()
+        return logits if logits.shape[-2:] == like.shape else upsample(logits, like)
+
+    @torch.inference_mode()
+    def _look(self, scene: Scene, quick: bool = False) -> Tensor:
+        """Probabilities (1, rows, cols). Four views are averaged where they are cheap, so orientation cannot matter."""
+        inputs = prepare(scene, self.preparation)[0]
+        if not self.preparation.relative:
+            return self._logits(_views(inputs, False, 1), scene.valid)[0].sigmoid()
+        turns = 1 if quick else 2
+        upright = self._logits(_views(inputs, False, turns), scene.valid)
+        logits = upright + self._logits(_views(inputs, True, turns), scene.valid.T).mT
+        return ((logits[0] + logits[1].flip(-1, -2)) / 4 if turns == 2 else logits[0] / 2).sigmoid()
+
+    @torch.inference_mode()
+    def _heads(self, scene: Scene) -> Tensor:
+        """How far each head group's output in the first block lies from its usual value, (2, rows, cols)."""
+        _, _, block, *_ = stage = self.network.backbone.stages[0]  # type: ignore[misc]
+        batch = _views(prepare(scene, self.preparation)[0], False, 1)
+        x = self.network.embed(**{name: x.to(self.device) for name, x in batch.items()})[0]
+        groups = block.attention.groups(block.norm(stage[:2](x))).cpu()  # type: ignore[index]
+        strength = (groups - groups.flatten(2).median(2).values[..., None, None]).unflatten(1, (2, -1)).norm(dim=2)
+        return upsample(strength, scene.valid)[0] * scene.valid
+
+    def score(self, source: Source, tile: int | None) -> tuple[np.ndarray, Explain]:
+        """See `Model`."""
+        preparation, cube = self.preparation, source.cube
+        binning, side = preparation.binning(cube, source.found.good), tile_side(cube, tile)
+        scene = source.reduce(preparation, tiled_size(cube, preparation, side, binning.channels) if side else None)
+        span = preparation.side if side else max(scene.valid.shape)
+        probability = _spread(blend(scene, span, lambda part: self._look(part, quick=bool(side)))[0], scene.valid)
+
+        def explain() -> Insight:
+            grouped = any(isinstance(module, MSSAttention) for module in self.network.modules())
+            heads = tuple(blend(scene, span, self._heads).numpy()) if grouped else ()
+            return Insight(describe_materials(source, scene if preparation.relative else None), heads, source.box)
+
+        if preparation.relative:
+            return settle_edges(source, binning, scene, probability).clip(0, 1), explain
+        return enlarge(probability.numpy(), cube.shape[:2]).clip(0, 1), explain
+
+
+def _spread(probability: Tensor, valid: Tensor) -> Tensor:
+    """Give no-data pixels their valid neighbours' mean: the network's output there means nothing."""
+    if valid.all():
+        return probability
+    sums = torch.nn.functional.avg_pool2d(torch.stack([probability * valid, valid.float()]), 3, 1, 1)
+    return probability.where(valid, sums[0] / sums[1].clamp(min=1e-6))

@@ -1,0 +1,106 @@
+"""What the tasks hand back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from dmssn.cube import Cube
+
+
+@dataclass(frozen=True)
+class Materials:
+    """A homogenized scene: `spectra[labels]` is equation 2's image.
+
+    Attributes:
+        labels: Each pixel's material, (rows, cols); -1 where there is no data.
+        spectra: Each material's mean, (materials, bands); zero for one that has no pixel.
+        wavelengths: Of the spectra, in nm, if known.
+    """
+
+    labels: np.ndarray
+    spectra: np.ndarray
+    wavelengths: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class FoundObject:
+    """One connected piece of a mask.
+
+    Attributes:
+        id: Its value in the label image, from 1.
+        box: (top, left, bottom, right), the last two one past its pixels.
+        area: In pixels.
+        centroid: (row, col), where a pixel's centre has whole numbers.
+        score: Its mean saliency.
+        spectrum: The mean of the cube's own pixels in every band.
+        deviation: Their standard deviation.
+    """
+
+    id: int
+    box: tuple[int, int, int, int]
+    area: int
+    centroid: tuple[float, float]
+    score: float
+    spectrum: np.ndarray = field(repr=False)
+    deviation: np.ndarray = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Insight:
+    """Small pictures of how a scene was seen, for reports.
+
+    Attributes:
+        materials: At working size and in binned bands.
+        heads: The strength of the spectral and the spatial head group (the paper's figure 8), if there are any.
+        box: The window of the cube that they cover.
+    """
+
+    materials: Materials
+    heads: tuple[np.ndarray, ...]
+    box: tuple[slice, slice]
+
+
+@dataclass(eq=False)
+class Saliency:
+    """The objects that stand out in one cube.
+
+    Attributes:
+        saliency: Each pixel's probability of lying on an object, float32 (rows, cols).
+        mask: `saliency >= threshold`, less any objects under the least area.
+        valid: Pixels that hold data.
+        good_bands: Bands that were used.
+    """
+
+    cube: Cube
+    saliency: np.ndarray = field(repr=False)
+    mask: np.ndarray = field(repr=False)
+    valid: np.ndarray = field(repr=False)
+    good_bands: np.ndarray = field(repr=False)
+    threshold: float
+    _label: Callable[[], np.ndarray] = field(repr=False)
+    _measure: Callable[[np.ndarray], list[FoundObject]] = field(repr=False)
+    _explain: Callable[[], Insight] = field(repr=False)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Object ids (rows, cols), 0 on the background."""
+        return self._label()
+
+    @cached_property
+    def objects(self) -> list[FoundObject]:
+        """In order of id. Their spectra are read from the cube on first use."""
+        return self._measure(self.labels)
+
+    @cached_property
+    def insight(self) -> Insight:
+        """See `Insight`."""
+        return self._explain()
+
+    def _repr_png_(self) -> bytes:
+        from dmssn.report.pictures import encoded, side_by_side
+
+        return encoded(side_by_side(self), "PNG")

@@ -1,0 +1,139 @@
+"""Enlarging a small saliency map, with its edges settled from the cube's own pixels.
+
+Near each edge the object's and the background's spectra are estimated locally. A pixel's place on the line between
+the two is evidence that is added to the network's: much where the two are well apart, none where they are not.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import max_pool2d
+
+from dmssn.spectral.cues import relative_values, whitening
+from dmssn.spectral.kernels import kernel
+from dmssn.spectral.resample import blur, nearest_index, resize_area, resize_linear, resize_nearest
+from dmssn.spectral.scene import Scene, Source
+from dmssn.spectral.stream import Binning, gather, in_threads, visit
+
+Array = np.ndarray
+DIMENSIONS = 6
+REACH = 1.0  # of the local estimates, in working pixels
+MOST_EVIDENCE = 7.0  # in logits
+ROUNDS = 3
+
+
+@kernel
+def _weigh(features: Array, cells: Array, prior: Array, rules: Array, posterior: Array, sums: Array) -> None:
+    """One step of EM. A cell's rule is a direction, an offset and a precision; its sums are the object's features and
+    weight, the background's, and the squared error along the direction."""
+    dims = features.shape[1]
+    for i in range(len(cells)):
+        x, rule, total = features[i], rules[cells[i]], sums[cells[i]]
+        place = rule[dims]
+        for k in range(dims):
+            place += rule[k] * x[k]
+        evidence = min(max(rule[dims + 1] * (place - 0.5), -MOST_EVIDENCE), MOST_EVIDENCE)
+        odds = prior[i] * np.exp(np.float32(evidence))
+        p = posterior[i] = odds / (odds + 1 - prior[i])
+        for k in range(dims):
+            total[k] += p * x[k]
+            total[dims + 1 + k] += (1 - p) * x[k]
+        total[dims] += p
+        total[2 * dims + 1] += 1 - p
+        total[2 * dims + 2] += p * min(place - 1, 0) ** 2 + (1 - p) * max(place, 0) ** 2
+
+
+def _class_sums(image: Tensor, weights: list[Tensor]) -> Tensor:
+    """Per cell, as `_weigh` gathers them: (2 * dims + 3, rows, cols)."""
+    planes = torch.cat([image.permute(2, 0, 1), torch.ones(1, *image.shape[:2])])
+    return torch.cat([planes * weights[0], planes * weights[1], torch.zeros(1, *image.shape[:2])])
+
+
+def _local_means(sums: Tensor, edge: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """At each edge cell: the object's mean, the background's, and the variance along the line between them."""
+    local = blur(sums, REACH)[:, edge].T
+    inside, outside = local[:, :-1].chunk(2, 1)
+    means = [part[:, :-1] / part[:, -1:].clamp(min=1e-9) for part in (inside, outside)]
+    return means[0], means[1], local[:, -1] / blur(edge.float(), REACH)[edge]
+
+
+def _projection(source: Source, binning: Binning, scene: Scene, pixels: Array, contrasts: Tensor) -> Tensor:
+    """The few directions that best show these contrasts against the variation from pixel to pixel."""
+    step = max(1, round(float(np.sqrt(np.count_nonzero(pixels) / 1500))))
+    sparse = np.zeros_like(pixels)
+    sparse[::step, ::step] = pixels[::step, ::step]
+    rows, cols, values = gather(source.cube, sparse if sparse.any() else pixels, binning)
+    cell_rows, cell_cols = (nearest_index(*sizes) for sizes in zip(scene.valid.shape, pixels.shape))
+    scale = relative_values(scene.image, scene.valid)[1]
+    residuals = (torch.from_numpy(values) - scene.image[cell_rows[rows], cell_cols[cols]]) / scale
+    size = residuals.norm(dim=1)
+    matrix = whitening(residuals, 1 / (1 + (size / (2 * size.median() + 1e-9)) ** 2), 0.02)[1] / scale[:, None]
+    directions = torch.nn.functional.normalize(contrasts @ matrix).double()
+    return matrix @ torch.linalg.eigh(directions.T @ directions)[1][:, -DIMENSIONS:].float()
+
+
+def enlarge(probability: Array, size: tuple[int, ...]) -> Array:
+    """A working-size map at the cube's size, with no further evidence."""
+    return (resize_area if size[0] * size[1] <= probability.size else resize_linear)(probability, size)
+
+
+def settle_edges(source: Source, binning: Binning, scene: Scene, probability: Tensor) -> Array:
+    """The map at the size of `source.cube`, reading only the pixels near edges."""
+    size = source.cube.shape[:2]
+    full = enlarge(probability.numpy(), size)
+    high, low = max_pool2d(torch.stack([probability, 1 - probability]) * scene.valid, 3, 1, 1)
+    edge = (high > 0.35) & (low > 0.35) & scene.valid
+    if full.size < 1.7 * probability.numel() or not edge.any():
+        return full
+    pixels = resize_nearest(edge.numpy(), size) & source.valid
+    if not pixels.any():
+        return full
+    sure = [probability**2 * scene.valid, (1 - probability) ** 2 * scene.valid]
+    inside, outside, _ = _local_means(_class_sums(scene.image, sure), edge)
+    projection = _projection(source, binning, scene, pixels, inside - outside)
+    sums = _class_sums(scene.image @ projection, sure)
+
+    cell_ids = (edge.flatten().cumsum(0) - 1).view(edge.shape).int().numpy()
+    cell_rows, cell_cols = (nearest_index(*sizes) for sizes in zip(edge.shape, size))
+
+    def describe(rows: Array, cols: Array, values: Array) -> tuple[Array, ...]:
+        features, cells = _project(values, projection.numpy()), cell_ids[cell_rows[rows], cell_cols[cols]]
+        return features, cells, full[rows, cols].clip(2e-3, 1 - 2e-3), np.empty(len(rows), np.float32), rows, cols
+
+    parts = visit(source.cube, pixels, binning, describe)
+    for round_ in range(ROUNDS):
+        inside, outside, variance = _local_means(sums, edge)
+        gap = (inside - outside).square().sum(1, keepdim=True) + 1e-6
+        direction = (inside - outside) / gap
+        precision = 1 / (0.02 + 1.5 * variance[:, None] + (1 if round_ == 0 else 0.3) / gap)
+        rules = torch.cat([direction, -(direction * outside).sum(1, keepdim=True), precision], 1).numpy()
+
+        def weigh(some: list[tuple[Array, ...]], rules: Array = rules) -> Array:
+            totals = np.zeros((len(rules), len(sums)))
+            for features, cells, prior, posterior, *_ in some:
+                _weigh(features, cells, prior, rules, posterior, totals)
+            return totals
+
+        totals = np.sum(in_threads(weigh, [parts[: len(parts) // 2], parts[len(parts) // 2 :]]), 0)
+        sums[:, edge] = torch.from_numpy(totals.T * (probability.numel() / full.size)).float()
+    for *_, posterior, rows, cols in parts:
+        full[rows, cols] = posterior
+    return full
+
+
+@kernel
+def _project(values: Array, matrix: Array) -> Array:
+    """(channels, pixels) to (pixels, dims), without BLAS, whose threads would fight the strips' own."""
+    out = np.empty((values.shape[1], matrix.shape[1]), np.float32)
+    line = np.empty(1024, np.float32)
+    for start in range(0, values.shape[1], 1024):
+        count = min(1024, values.shape[1] - start)
+        for dim in range(matrix.shape[1]):
+            line[:] = 0
+            for channel in range(len(values)):
+                part, weight = values[channel, start : start + count], matrix[channel, dim]
+                for i in range(count):
+                    line[i] += weight * part[i]
+            for i in range(count):
+                out[start + i, dim] = line[i]
+    return out

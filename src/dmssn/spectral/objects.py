@@ -1,0 +1,97 @@
+"""From a mask to numbered objects and their spectra."""
+
+import numpy as np
+
+from dmssn.cube import Cube
+from dmssn.results import FoundObject
+from dmssn.spectral.kernels import kernel
+from dmssn.spectral.stream import Binning, visit
+
+Array = np.ndarray
+EIGHT = np.ones((3, 3), bool)
+
+
+def _split(mask: Array) -> Array:
+    """Cut each piece at its necks: a watershed from the thick parts of its distance map."""
+    from scipy import ndimage
+    from skimage.morphology import h_maxima
+    from skimage.segmentation import watershed
+
+    pieces, total = ndimage.label(mask, EIGHT)[0], 0
+    labels = np.zeros_like(pieces)
+    for number, box in enumerate(ndimage.find_objects(pieces), 1):
+        piece = np.pad(pieces[box] == number, 1)
+        depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(piece), 0.7)
+        cores, count = ndimage.label(h_maxima(depth, max(0.7, 0.12 * depth.max())) & piece, EIGHT)
+        parts = watershed(-depth, cores, mask=piece, connectivity=2) if count > 1 else piece
+        labels[box] += ((parts + total) * piece)[1:-1, 1:-1].astype(labels.dtype)
+        total += max(count, 1)
+    return labels
+
+
+def label_objects(mask: Array, min_area: int = 1, split_touching: bool = False) -> Array:
+    """Ids from 1 for the 8-connected pieces of at least `min_area` pixels."""
+    from scipy import ndimage
+
+    labels = _split(mask) if split_touching else ndimage.label(mask, EIGHT)[0]
+    if min_area <= 1:
+        return labels
+    kept = np.bincount(labels.ravel()) >= min_area
+    kept[0] = False
+    return (kept.cumsum() * kept).astype(np.int32)[labels]
+
+
+@kernel
+def _moments(values: Array, ids: Array, sums: Array) -> None:
+    """Add (channels, pixels) and their squares into (objects, 2, channels), a stretch of one id at a time."""
+    start = 0
+    while start < len(ids):
+        stop = start + 1
+        while stop < len(ids) and ids[stop] == ids[start]:
+            stop += 1
+        for channel in range(len(values)):
+            part, total, squares = values[channel, start:stop], 0.0, 0.0
+            for i in range(len(part)):
+                value = np.float64(part[i])
+                total += value
+                squares += value * value
+            sums[ids[start], 0, channel] += total
+            sums[ids[start], 1, channel] += squares
+        start = stop
+
+
+def label_spectra(cube: Cube, labels: Array, count: int) -> tuple[Array, Array]:
+    """The mean and deviation (count, bands) of the cube's pixels under each label from 1."""
+    sums, sizes = np.zeros((count + 1, 2, cube.shape[2])), np.zeros(count + 1)
+
+    def add(rows: Array, cols: Array, values: Array) -> tuple[Array, Array, Array]:
+        ids = labels[rows, cols]
+        present = np.bincount(ids)
+        part = np.zeros((np.count_nonzero(present), *sums.shape[1:]))
+        _moments(values, (np.cumsum(present > 0) - 1)[ids], part)
+        return np.flatnonzero(present), part, present[present > 0]
+
+    for ids, part, counts in visit(cube, labels > 0, Binning(np.arange(cube.shape[2])), add):
+        sums[ids] += part
+        sizes[ids] += counts
+    mean, squares = (sums[1:] / np.maximum(sizes[1:], 1)[:, None, None]).swapaxes(0, 1)
+    with np.errstate(invalid="ignore"):
+        return mean, np.sqrt(np.maximum(squares - mean**2, 0))
+
+
+def measure_objects(cube: Cube, saliency: Array, labels: Array, erode: int = 0) -> list[FoundObject]:
+    """Describe each label. Spectra leave out `erode` pixels of its edge, or as many as leave it some."""
+    from scipy import ndimage
+
+    cores, facts = labels.copy() if erode else labels, []
+    for number, (rows, cols) in enumerate(ndimage.find_objects(labels), 1):
+        inside = labels[rows, cols] == number
+        down, across = inside.sum(1), inside.sum(0)
+        area = int(down.sum())
+        centroid = [float(n @ np.arange(part.start, part.stop)) / area for n, part in ((down, rows), (across, cols))]
+        score = float(saliency[rows, cols][inside].mean(dtype=float))
+        facts.append((number, (rows.start, cols.start, rows.stop, cols.stop), area, (centroid[0], centroid[1]), score))
+        if erode:
+            depth = ndimage.distance_transform_cdt(np.pad(inside, 1), "taxicab")[1:-1, 1:-1]
+            cores[rows, cols][inside & (depth <= min(erode, depth.max() - 1))] = 0
+    return [FoundObject(*fact, *spectra) for fact, *spectra in zip(facts, *label_spectra(cube, cores, len(facts)))]
