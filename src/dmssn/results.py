@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -104,3 +106,54 @@ class Saliency:
         from dmssn.report.pictures import encoded, side_by_side
 
         return encoded(side_by_side(self), "PNG")
+
+
+@dataclass(frozen=True)
+class Detection:
+    """Where a known material is.
+
+    Attributes:
+        scores: Higher is more like the target, (rows, cols); no-data pixels get the lowest score.
+        target: The spectrum that was looked for, in the cube's bands and units.
+        detections: The strongest local peaks, each with its `rank`, `row`, `col` and `score`.
+        metrics: Those of `dmssn.metrics.detection`, if the truth was given.
+    """
+
+    scores: np.ndarray = field(repr=False)
+    target: np.ndarray = field(repr=False)
+    detections: list[dict[str, Any]] = field(repr=False)
+    metrics: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Classification:
+    """A land-cover map. For a folder of tiles, the maps are in the output folder and these are the last tile's.
+
+    Attributes:
+        labels: The class id of each pixel, (rows, cols); 0 where there is no data.
+        confidence: The winning class's share of the vote, float32 (rows, cols).
+        metrics: Those of `dmssn.metrics.classification`, if any labels were held out.
+        protocol: A sentence on where the metrics come from.
+    """
+
+    labels: np.ndarray = field(repr=False)
+    confidence: np.ndarray = field(repr=False)
+    metrics: dict[str, Any] = field(repr=False)
+    protocol: str
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A cube with its bands reduced.
+
+    Attributes:
+        cube: The code, float32; NaN where there is no data.
+        codec: The file that decodes it.
+        mse: The mean squared error in the cube's units, on pixels that were not fitted.
+        pca_mse: The same for PCA with as many channels.
+    """
+
+    cube: Cube
+    codec: Path
+    mse: float
+    pca_mse: float

@@ -32,9 +32,14 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, "utf-8", errors="replace", newline="")
 
 
+def strict_json(content: Any) -> str:
+    """JSON with null in place of NaN, which other programs refuse."""
+    return json.dumps(json.loads(json.dumps(content), parse_constant=lambda _: None), indent=1)
+
+
 def write_json(path: Path, content: Any) -> None:
     """Write JSON."""
-    write_text(path, json.dumps(content, indent=1))
+    write_text(path, strict_json(content))
 
 
 def claim(outputs: Iterable[Path], overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:

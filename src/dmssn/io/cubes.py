@@ -124,14 +124,16 @@ def read(
     return cube if bands is None else cube.select(_band_indices(bands, cube))
 
 
-def source_files(cube: Cube) -> list[Path]:
-    """The files that hold a cube, which nothing may overwrite."""
-    if cube.path is None:
-        return []
-    if cube.path.is_dir():
-        return images.band_files(cube.path)
-    header = None if cube.path.suffix.lower() in READERS else envi.header_of(cube.path)
-    return [cube.path, header, *envi.data_files(header)] if header else [cube.path]
+def input_files(*sources: object) -> list[Path]:
+    """The files behind any of these that are cubes or paths, which nothing may overwrite."""
+    files = []
+    for source in sources:
+        source = source.path if isinstance(source, Cube) else source
+        if isinstance(source, str | os.PathLike) and os.path.exists(source):  # noqa: PTH110 - options need not be paths
+            path = Path(source)
+            header = None if path.is_dir() or path.suffix.lower() in READERS else envi.header_of(path)
+            files += images.band_files(path) if path.is_dir() else [path, header, *envi.data_files(header)] if header else [path]
+    return files
 
 
 def cube_files(path: Path) -> list[Path]:

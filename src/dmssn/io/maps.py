@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from dmssn.cube import Cube, Georeference
-from dmssn.errors import reading, require
+from dmssn.errors import reading, require, require_choice
 from dmssn.io import containers, envi, geotiff, images
 from dmssn.io.atomic import writing
 
@@ -96,6 +96,12 @@ def read_saliency(path: Path) -> np.ndarray:
 def as_bytes(probability: np.ndarray) -> np.ndarray:
     """0-1 as 0-255."""
     return (probability * 255 + 0.5).astype(np.uint8)
+
+
+def map_suffix(format: str | None, georeference: Georeference | None = None) -> str:
+    """The suffix for a `--format`; by default PNG, or GeoTIFF where there is a georeference to keep."""
+    require_choice("format", format or "png", FORMATS)
+    return FORMATS[format or ("tif" if georeference else "png")]
 
 
 def map_files(path: Path) -> list[Path]:

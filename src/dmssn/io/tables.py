@@ -1,7 +1,6 @@
 """Columns of numbers in text files, as spectrometers and spreadsheets save them; and CSV that spreadsheets open."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from dmssn.errors import InputError, reading, require
-from dmssn.io.atomic import write_text
+from dmssn.io.atomic import writing
 
 LARGEST = 1 << 25  # bytes
 _CELL = re.compile(r"[-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?|nan", re.IGNORECASE)
@@ -101,6 +100,5 @@ def _safe(value: object) -> object:
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV with the byte-order mark by which Excel knows UTF-8."""
-    text = io.StringIO()
-    csv.writer(text).writerows([_safe(value) for value in row] for part in ([header], rows) for row in part)
-    write_text(path, "\ufeff" + text.getvalue())
+    with writing(path) as temporary, temporary.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        csv.writer(file).writerows([_safe(value) for value in row] for part in ([header], rows) for row in part)

@@ -6,6 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dmssn.spectral.kernels import kernel
+
+
+@kernel
+def _histograms(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    counts = np.zeros((4, 2, 256), np.int64)  # four in turn, or a run of equal pixels would wait on one counter
+    for i in range(len(scores)):
+        counts[i & 3, np.uint8(truth[i]), scores[i]] += 1
+    return counts.sum(0)
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -20,7 +30,11 @@ class Counts:
 
     @classmethod
     def of(cls, scores: np.ndarray, truth: np.ndarray) -> Counts:
-        """Count scores of any shape against a boolean truth."""
+        """Count scores of any shape against a boolean truth; bytes stand for 0-1."""
+        if scores.dtype == np.uint8:
+            negatives, positives = _histograms(scores.ravel(), truth.ravel())
+            seen = np.flatnonzero(negatives + positives)
+            return cls(seen / 255, positives[seen], negatives[seen])
         values, totals = np.unique(scores, return_counts=True)
         positives = np.bincount(np.searchsorted(values, np.sort(scores[truth])), minlength=len(values))
         return cls(values.astype(float), positives, totals - positives)

@@ -10,19 +10,13 @@ from dmssn.errors import require
 from dmssn.models.base import Explain, Model, describe_materials
 from dmssn.results import Insight
 from dmssn.spectral.colour import render_rgb
-from dmssn.spectral.pixels import Pixels
+from dmssn.spectral.pixels import Pixels, stretched
 from dmssn.spectral.resample import resize_linear
 from dmssn.spectral.scene import Source
 from dmssn.spectral.stream import Binning, shrink
 
 _ON_IMAGES = {**centre_surround.METHODS, "sudf": sudf}
 METHODS = (*_ON_IMAGES, "rx")
-
-
-def stretched(scores: np.ndarray) -> np.ndarray:
-    """Min-max scaled to [0, 1]; NaN and a constant map become 0."""
-    low, high = np.nanmin(scores), np.nanmax(scores)
-    return np.nan_to_num((scores - low) / (high - low)) if high - low > 1e-9 * abs(high) else np.zeros_like(scores)
 
 
 class ClassicalModel(Model):

@@ -1,9 +1,12 @@
 """A trained network as a model."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
 
+from dmssn.io.cubes import CubeLike, read
 from dmssn.models.base import Explain, Model, describe_materials
 from dmssn.models.tiles import blend, tile_side, tiled_size
 from dmssn.models.weights import Weights
@@ -60,6 +63,12 @@ class NetworkModel(Model):
         groups = block.attention.groups(block.norm(stage[:2](x))).cpu()  # type: ignore[index]
         strength = (groups - groups.flatten(2).median(2).values[..., None, None]).unflatten(1, (2, -1)).norm(dim=2)
         return upsample(strength, scene.valid)[0] * scene.valid
+
+    def inputs(self, cube: CubeLike, **reading: Any) -> dict[str, np.ndarray]:
+        """What the network, or its ONNX export, takes for a whole cube: a batch of one at working size."""
+        scene = Source.of(read(cube, **reading)).reduce(self.preparation)
+        inputs = prepare(scene, self.preparation)[0]
+        return {name: x[None].contiguous().numpy() for name, x in inputs.items() if name != "cues" or self.network.architecture.cues}
 
     def score(self, source: Source, tile: int | None) -> tuple[np.ndarray, Explain]:
         """See `Model`."""

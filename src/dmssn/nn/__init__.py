@@ -5,8 +5,10 @@ from dmssn.nn.blocks import MSSAttention, MSSBlock
 from dmssn.nn.losses import distillation_loss, saliency_loss, spectral_angle, spectral_loss
 from dmssn.nn.msst import FPN, MSST
 from dmssn.nn.network import DMSSN, Architecture
+from dmssn.nn.reducer import BandReducer
+from dmssn.nn.remote_sensing import PyResNet, Unmixer
 
 __all__ = [
-    "DMSSN", "FPN", "MSST", "Architecture", "MSSAttention", "MSSBlock", "Student", "Teacher", "distillation_loss",
+    "DMSSN", "FPN", "MSST", "Architecture", "BandReducer", "MSSAttention", "MSSBlock", "PyResNet", "Student", "Teacher", "Unmixer", "distillation_loss",
     "saliency_loss", "spectral_angle", "spectral_loss",
 ]  # fmt: skip

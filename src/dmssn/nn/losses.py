@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, huber_loss, normalize
+from torch.nn.functional import binary_cross_entropy_with_logits, huber_loss, normalize, softplus
 
 from dmssn.spectral.resample import blur
 
@@ -36,8 +36,12 @@ def structural_similarity(a: Tensor, b: Tensor) -> Tensor:
     return luminance * (2 * (product - means) + 0.03**2) / (squares - mean_squares + 0.03**2)
 
 
-def saliency_loss(logits: Tensor, target: Tensor) -> Tensor:
-    """BCE + SSIM + IoU (equation 22) for (batch, 1, rows, cols); a negative target marks an unlabelled pixel."""
+def saliency_loss(logits: Tensor, target: Tensor, miss_weight: float = 0) -> Tensor:
+    """BCE + SSIM + IoU (equation 22) for (batch, 1, rows, cols); a negative target marks an unlabelled pixel.
+
+    `miss_weight` adds the BCE of object pixels alone or, in an empty scene, the log of the area that is found.
+    Without it, missing a small object or making one up costs next to nothing.
+    """
     logits, known = logits.float(), (target >= 0).float()
     target, probability = target.float() * known, torch.sigmoid(logits) * known
 
@@ -48,4 +52,6 @@ def saliency_loss(logits: Tensor, target: Tensor) -> Tensor:
     pixelwise = pixelwise + 1 - structural_similarity(probability, target)
     overlap = total(probability * target)
     iou = (overlap + 1) / (total(probability + target) - overlap + 1)
-    return (total(pixelwise * known) / total(known).clamp(min=1) + 1 - iou).mean()
+    missed = total(softplus(-logits) * target) / (total(target) + 1)
+    missed = missed + (total(target) == 0) * torch.log1p(total(probability) / 10)
+    return (total(pixelwise * known) / total(known).clamp(min=1) + 1 - iou + miss_weight * missed).mean()

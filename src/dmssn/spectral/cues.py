@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import max_pool2d, pad
 
-from dmssn.spectral.kernels import barrier_distance
+from dmssn.spectral.kernels import barrier_distance, ring_distance
 from dmssn.spectral.resample import local_mean, nearest_index
 
 CUE_NAMES = (
@@ -18,8 +18,10 @@ CUE_NAMES = (
     "distance to the scene's core",
     "distance to the border",
     "shape distance to the scene's core",
-    "fine local anomaly",
-    "coarse local anomaly",
+    "local anomaly",
+    "isolation within 3.5 pixels",
+    "whitened isolation within 5.5 pixels",
+    "isolation within 9 pixels",
     "shape contrast",
     "rarity",
     "likeness to the border",
@@ -77,6 +79,16 @@ def _core(distance: Tensor, weight: Tensor, share: float) -> Tensor:
     """Weights that fade out the pixels beyond this quantile of a distance."""
     inside = distance[weight > 0]
     return weight * torch.sigmoid(12 * (inside.kthvalue(max(1, int(share * len(inside)))).values - distance))
+
+
+def _isolation(features: Tensor, valid: Tensor, radius: float, floor: float) -> Tensor:
+    """How unlike a pixel is to everything on a ring around it: high on small objects, low on edges and lines."""
+    count = 4 * math.ceil(1 + 0.55 * radius)
+    ring = np.round(radius * np.exp(2j * np.pi * np.arange(count) / count) * (1 + 1e-6)).view(float).reshape(-1, 2)
+    planes = features.T.reshape(-1, *valid.shape).contiguous().numpy()
+    squared = torch.from_numpy(ring_distance(planes, valid.numpy(), ring.astype(int))).flatten()
+    squared = squared.where(squared < 1e11, 0)
+    return 0.6 * torch.log(0.3 + squared / (squared[valid.flatten()].sqrt().mean() ** 2 + floor))
 
 
 def _anchors(weight: Tensor, side: int) -> Tensor:
@@ -148,8 +160,10 @@ def cues(values: Tensor, valid: Tensor) -> Tensor:
         _distance(roots, _core(to_scene, weight, 0.75), noise / 2),
         _distance(roots, border.flatten(), noise),
         _distance(shapes, _core(_distance(shapes, weight, noise), weight, 0.8), noise),
-        _distance(surround(pixels, 2.5, usual), usual, noise / 2),
         _distance(surround(roots, 9, usual), usual, noise / 2),
+        _isolation(_whiten(pixels, weight, 0.1 * unit)[:, :8], valid, 3.5, 0.002),
+        _isolation(_whiten(pixels, weight, 0.004 * unit)[:, :16], valid, 5.5, 0.1),
+        _isolation(_whiten(roots, weight, 0.08 * unit)[:, :8], valid, 9, 0.002),
         torch.log(0.1 + surround(shape_components, 20, weight).norm(dim=1)),
         *_kinship(0.8 * looks, area, border, torch.stack([y.flatten(), x.flatten()], 1)),
         1.5 * torch.log(0.5 + barrier) - 1,

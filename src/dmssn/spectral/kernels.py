@@ -167,3 +167,23 @@ def barrier_distance(image: Array, seeds: Array) -> Array:
                         if top - bottom < distance[y, x]:
                             distance[y, x], high[y, x], low[y, x] = top - bottom, top, bottom
     return distance
+
+
+@kernel
+def ring_distance(planes: Array, valid: Array, offsets: Array) -> Array:
+    """The least squared distance in (channels, rows, cols) from each pixel to the valid ones at these offsets."""
+    rows, cols = valid.shape
+    least, line = np.full((rows, cols), 1e12, np.float32), np.empty(cols, np.float32)
+    for y in range(rows):
+        for down, right in offsets:
+            start, stop = max(0, -right), min(cols, cols - right)
+            if 0 <= y + down < rows and start < stop:
+                line[:] = 0
+                for plane in planes:
+                    here, there = plane[y, start:stop], plane[y + down, start + right : stop + right]
+                    for x in range(stop - start):
+                        line[x] += (here[x] - there[x]) ** 2
+                for x in range(start, stop):
+                    if valid[y + down, x + right]:
+                        least[y, x] = min(least[y, x], line[x - start])
+    return least

@@ -1,5 +1,6 @@
 """Spectral homogenization (equations 1-2): a Gaussian mixture over pixels, and each material's mean spectrum."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -101,29 +102,44 @@ def fit_mixture(points: Tensor, count: int, generator: torch.Generator, iteratio
     return mixture
 
 
-def find_materials(image: Tensor, valid: Tensor, materials: int, seed: int, sample_size: int = 16384, components: int = 12) -> tuple[Tensor, Tensor]:
-    """Label each pixel of (rows, cols, bands) with a material, and average each material's spectra.
+def sample_indices(valid: Tensor, generator: torch.Generator, size: int = 16384) -> Tensor:
+    """Flat indices of at most `size` valid pixels, in random order."""
+    inside = valid.flatten().nonzero()[:, 0]
+    if len(inside) > 4 * size:
+        return inside[torch.randint(len(inside), (size,), generator=generator)]
+    return inside[torch.randperm(len(inside), generator=generator)[:size]]
 
-    The mixture is fitted to a sample, in the leading principal components of the standardized bands. Invalid pixels
-    must hold finite values.
+
+def fit_labeller(
+    sample: Tensor, materials: int, generator: torch.Generator, components: int = 12
+) -> Callable[[Tensor], Tensor]:
+    """Fit a mixture to shuffled (pixels, bands), in the leading principal components of the standardized bands.
+
+    Returns the function that gives any such pixels their materials.
+    """
+    mean = sample.mean(0)
+    sample = sample - mean
+    spread = sample.square().mean(0).sqrt()
+    scale = torch.where(spread > 1e-6 * mean.abs(), 1 / spread, 0)
+    sample *= scale
+    variances, axes = torch.linalg.eigh((sample[:4096].T @ sample[:4096]).double() / min(len(sample), 4096))
+    axes = (axes[:, -components:] / variances.sum().clamp(min=1).sqrt()).float()
+    mixture, projection = fit_mixture(sample @ axes, materials, generator), scale[:, None] * axes
+    return lambda pixels: mixture.assign(torch.addmm(-mean @ projection, pixels, projection))
+
+
+def find_materials(
+    image: Tensor, valid: Tensor, materials: int, seed: int, sample_size: int = 16384, components: int = 12
+) -> tuple[Tensor, Tensor]:
+    """Label each pixel of a finite (rows, cols, bands) image with a material, and average each material's spectra.
 
     Returns:
         Labels (rows, cols), -1 where invalid, and spectra (materials, bands), zero for a material with no pixel.
     """
     pixels, generator = image.flatten(0, 1), torch.Generator().manual_seed(seed)
-    inside = valid.flatten().nonzero()[:, 0]
-    if not len(inside):
+    if not valid.any():
         return torch.full(valid.shape, -1), torch.zeros(materials, image.shape[2])
-    sample = pixels.index_select(0, inside[torch.randperm(len(inside), generator=generator)[:sample_size]])
-    mean = sample.mean(0)
-    sample -= mean
-    spread = sample.norm(dim=0) / len(sample) ** 0.5
-    scale = torch.where(spread > 1e-6 * mean.abs(), 1 / spread, 0)
-    sample *= scale
-    variances, axes = torch.linalg.eigh((sample[:4096].T @ sample[:4096]).double() / min(len(sample), 4096))
-    axes = (axes[:, -components:] / variances.sum().clamp(min=1).sqrt()).float()
-    mixture = fit_mixture(sample @ axes, materials, generator)
-    projection = scale[:, None] * axes
-    labels = mixture.assign(torch.addmm(-mean @ projection, pixels, projection)).where(valid.flatten(), materials)
+    sample = pixels.index_select(0, sample_indices(valid, generator, sample_size))
+    labels = fit_labeller(sample, materials, generator, components)(pixels).where(valid.flatten(), materials)
     spectra = group_means(pixels, labels, materials + 1)[0][:materials]
     return labels.where(valid.flatten(), -1).view(valid.shape), spectra

@@ -120,3 +120,9 @@ def whitener(matrix: Array, ridge: float = 0) -> Array:
     variances, axes = np.linalg.eigh(matrix)
     kept = variances > 1e-13 * variances.max()
     return (axes[:, kept] / np.sqrt(variances[kept] + ridge * variances.mean()))[:, ::-1].copy()
+
+
+def stretched(scores: np.ndarray) -> np.ndarray:
+    """Min-max scaled to [0, 1]; NaN and a constant map become 0."""
+    low, high = np.nanmin(scores), np.nanmax(scores)
+    return np.nan_to_num((scores - low) / (high - low)) if high - low > 1e-9 * abs(high) else np.zeros_like(scores)

@@ -53,23 +53,29 @@ class Preparation:
         """The matrix from a scene's channels to the encoder's bands, or None where they are the same."""
         if self.relative:
             return torch.from_numpy(position_matrix(binning.channels, self.bands))
-        if self.wavelengths is None or cube.wavelengths is None:
-            require(
-                cube.shape[2] == self.bands,
-                f"{cube.name} has {cube.shape[2]} bands and the model takes {self.bands}; without the wavelengths "
-                "of both they cannot be matched. Give --wavelengths, or use the universal model.",
-            )
-            source = target = np.arange(self.bands, dtype=float)
-        else:
-            source, target = cube.wavelengths, np.array(self.wavelengths)
-            slack = 0.05 * np.ptp(target)
-            require(
-                source.min() <= target.min() + slack and source.max() >= target.max() - slack,
-                f"{cube.name} covers {source.min():g}-{source.max():g} nm, but the model needs {target.min():g}-"
-                f"{target.max():g} nm. Fine-tune it on this sensor, or use the universal model.",
-            )
-        source = binning.mean(source)
-        return None if np.array_equal(source, target) else torch.from_numpy(interpolation_matrix(source, target))
+        matrix = band_matrix(cube, binning, self.bands, self.wavelengths)
+        return None if matrix is None else torch.from_numpy(matrix)
+
+
+def band_matrix(cube: Cube, binning: Binning, bands: int, wavelengths: tuple[float, ...] | None) -> np.ndarray | None:
+    """The matrix from a cube's good bands to those of a model's sensor, or None where they are the same."""
+    if wavelengths is None or cube.wavelengths is None:
+        require(
+            cube.shape[2] == bands,
+            f"{cube.name} has {cube.shape[2]} bands and the model takes {bands}; without the wavelengths of both they "
+            "cannot be matched. Give --wavelengths, or use a model for this sensor.",
+        )
+        source = target = np.arange(bands, dtype=float)
+    else:
+        source, target = cube.wavelengths, np.array(wavelengths)
+        slack = 0.05 * np.ptp(target)
+        require(
+            source.min() <= target.min() + slack and source.max() >= target.max() - slack,
+            f"{cube.name} covers {source.min():g}-{source.max():g} nm, but the model needs {target.min():g}-"
+            f"{target.max():g} nm. Train or fine-tune a model for this sensor.",
+        )
+    source = binning.mean(source)
+    return None if np.array_equal(source, target) else interpolation_matrix(source, target)
 
 
 @dataclass(frozen=True)

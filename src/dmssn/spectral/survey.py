@@ -1,5 +1,6 @@
 """Which bands and pixels of a cube hold data."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -137,3 +138,8 @@ def survey(cube: Cube) -> Survey:
     if not border.any() or cube.georeference or _is_footprint(cube, ~(border | missing), good):
         return Survey(good, ~(missing | border))
     return Survey(good, ~missing, border)
+
+
+def fingerprint(cube: Cube) -> str:
+    """A short digest of a few pixels, by which a model knows a scene that it was trained on."""
+    return hashlib.sha256(np.array(sample_grid(cube, 6), np.float32, order="C").tobytes()).hexdigest()[:16]

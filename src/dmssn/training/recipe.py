@@ -53,6 +53,7 @@ class Recipe(Settings):
     simulation: Simulation = Simulation()
     distill: bool = True
     autoencoder_weight: float = Field(1, ge=0)
+    miss_weight: float = Field(0, ge=0)
     warp: float = Field(0, ge=0, le=1, description="The share of scenes that are rotated and scaled.")
     scales: tuple[float, float] = (0.5, 1.5)
     validation: float = Field(0.1, ge=0, lt=1)
@@ -93,14 +94,18 @@ PRESETS: dict[str, dict[str, Any]] = {
         "training": {"epochs": 20, "batch_size": 16, "learning_rate": 3e-3},
         "teacher": {"epochs": 2, "batch_size": 16, "learning_rate": 4e-3, "fewest_scenes": 256, "most_scenes": 2048},
         "autoencoder_weight": 0.05,
+        "miss_weight": 0.1,
     },
 }  # fmt: skip
 # The teacher is left out: a trained student would be pulled towards a new teacher's unrelated code.
-FINE_TUNING: dict[str, Any] = {
-    "training": {"epochs": 12, "batch_size": 8, "learning_rate": 5e-4, "fewest_scenes": 128},
-    "distill": False,
-    "warp": 0.5,
-    "scales": (0.7, 1.4),
+FINE_TUNING: dict[str, dict[str, Any]] = {
+    "universal": {
+        "training": {"epochs": 12, "batch_size": 8, "learning_rate": 5e-4, "fewest_scenes": 128},
+        "distill": False,
+        "warp": 0.5,
+        "scales": (0.7, 1.4),
+    },
+    "paper": {"training": {"epochs": 20, "learning_rate": 1e-3}, "distill": False},
 }
 
 

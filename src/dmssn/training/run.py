@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
@@ -18,7 +17,9 @@ from dmssn.errors import reading, require
 from dmssn.io.atomic import write_json
 from dmssn.models.weights import Weights
 from dmssn.nn import DMSSN
+from dmssn.nn.devices import launch_rank
 from dmssn.progress import Progress, counter, log
+from dmssn.spectral.stream import in_threads
 from dmssn.training.loop import Hardware, fit
 from dmssn.training.recipe import Recipe
 from dmssn.training.saliency import SaliencyTask, TeacherTask, standardize_from
@@ -36,12 +37,14 @@ class Run:
         history: Each epoch's loss, seconds and validation scores.
         scenes: The cached file of each scene by name, under `training` and `validation`.
         leader: False in every process of a distributed run but the one that writes.
+        scores: The saved model's mean scores at full size, on the validation scenes and any test scenes.
     """
 
     model: Path
     history: list[dict[str, float]]
     scenes: dict[str, dict[str, Path]]
     leader: bool
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
 def _open_run(folder: Path, recipe: Recipe, files: Sequence[Path], keys: Sequence[str], resume: bool) -> None:
@@ -56,23 +59,10 @@ def _open_run(folder: Path, recipe: Recipe, files: Sequence[Path], keys: Sequenc
             changed = [name for name, value in old["recipe"].items() if record["recipe"].get(name) != value]
             changed += ["data"] * (old["data"] != data)
         require(not changed, f"{folder} was started with other {' and '.join(changed)} settings. Resume it as it began.")
-    elif is_leader():
+    elif launch_rank()[0] == 0:
         for file in files:
             file.unlink(missing_ok=True)
         write_json(path, record)
-
-
-def launch_rank() -> tuple[int, int]:
-    """This process's rank and the number of processes, as torchrun or SLURM's srun state them."""
-    for rank, world in ("RANK", "WORLD_SIZE"), ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"), ("LOCAL_RANK", "WORLD_SIZE"):
-        if rank in os.environ and world in os.environ:
-            return int(os.environ[rank]), int(os.environ[world])
-    return 0, 1
-
-
-def is_leader() -> bool:
-    """Whether this is the process that writes shared files."""
-    return launch_rank()[0] == 0
 
 
 def run_training(
@@ -83,7 +73,7 @@ def run_training(
     """Prepare the scenes, train the teacher, then DMSSN; from `start`'s weights wherever their shapes fit."""
     hardware.options()
     teacher_file, last_file = folder / "teacher.safetensors", folder / "last.safetensors"
-    _open_run(folder, recipe, [teacher_file, last_file], [sample.key() for sample in samples], resume)
+    _open_run(folder, recipe, [teacher_file, last_file], in_threads(lambda sample: sample.key(), samples), resume)
     rank, world = launch_rank()
     advance = counter(progress if rank == 0 else None, "Preparing scenes", len(samples))
     files = build_cache(samples, recipe.preparation, cache or folder / "cache", advance, rank / world)

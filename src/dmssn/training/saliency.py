@@ -136,7 +136,7 @@ class SaliencyTask(Task):
     def loss(self, batch: Example) -> Tensor:
         """The saliency, reconstruction and distillation losses."""
         network = self.weights.network
-        loss = saliency_loss(forward(network, batch), batch["target"])
+        loss = saliency_loss(forward(network, batch), batch["target"], self.recipe.miss_weight)
         if isinstance(network.encoder, Student):
             seen, recorded = mosaics(network, batch)
             centres = patch_centres(math.isqrt(seen.shape[1]))

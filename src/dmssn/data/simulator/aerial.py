@@ -6,7 +6,8 @@ from dmssn.data.simulator import shapes
 from dmssn.data.simulator.canvas import FOLIAGE, NATURAL, PATTERNED, PLAIN, Canvas
 from dmssn.data.simulator.materials import BUILT, MADE, NATURE, lookalike, material, wiggle
 
-Road = tuple[complex, complex]  # a point on it, and its direction
+CRAFT = {"metal": 5, "white": 4, "pigment": 1, "paint": 0.7}
+Road = tuple[complex, complex, float]  # a point on it, its direction and its half width
 
 
 def _road(canvas: Canvas, way: complex, width: float, look: int) -> Road:
@@ -27,7 +28,7 @@ def _road(canvas: Canvas, way: complex, width: float, look: int) -> Road:
             strip(side * width, 0.002, paint)
         for start in range(6, 24, 2):
             strip(0, 0.002, paint, middle[start : start + 2])
-    return place, way
+    return place, way, width
 
 
 def _trees(canvas: Canvas, radius: float, groves: int, most: int) -> None:
@@ -63,10 +64,11 @@ def paint_drone(canvas: Canvas, empty: bool, infrared: bool) -> None:
     canvas.fill(_cover(canvas, kinds, 0.2, 0.5))
     ground = canvas.spectra[0][0]
     for _ in range(dice.choice([0, 1, 1, 2])):
-        patches = canvas.field(dice.choice(["cloud", "rough", "rough"]), dice.scale(1.5, 5)) > dice.uniform(0, 1.4)
+        patches = canvas.field(dice.choice(["cloud", "rough", "rough"]), dice.scale(1.5, 5))
+        patches = patches + dice.uniform(0, 0.6) * canvas.field("grain", 1) > dice.uniform(0, 1.4)
         canvas.fill(_cover(canvas, kinds, 0.25, 0.5), patches)
     roads = []
-    for _ in range(dice.choice([0, 0, 0, 1, 1, 2])):
+    for _ in range(dice.choice([0, 0, 0, 1, 1, 1, 2])):
         surface = material(dice, {"paving": 4, "soil": 2, "water": 0.5})
         look = canvas.look(surface, contrast=dice.scale(0.02, 0.15), patterns=PLAIN)
         roads.append(_road(canvas, np.exp(1j * dice.angle()), dice.scale(0.03, 0.35), look))
@@ -76,21 +78,33 @@ def paint_drone(canvas: Canvas, empty: bool, infrared: bool) -> None:
             place = centre + 0.15 * complex(dice.gauss(0, 1), dice.gauss(0, 1))
             canvas.pen().styled(tones=0.3).blob(place, dice.scale(0.003, 0.012), 0.8, speck)
     if dice.chance(0.75):
-        _trees(canvas, dice.scale(0.04, 0.25), dice.randint(1, 4), 14)
-    if dice.chance(0.35):
+        _trees(canvas, dice.scale(0.05, 0.3), dice.randint(1, 4), 14)
+    if dice.chance(0.4):  # the shadow of something tall outside the frame
+        shade, way = canvas.pen().styled(height=1.5), canvas.sun
+        for _ in range(dice.count(1, 4)):
+            shade.blob(canvas.anywhere() - 1.5 * way, dice.scale(0.12, 0.4) * way, dice.uniform(0.5, 1), 0, 0.25)
+    canvas.uneven, canvas.mottle = dice.scale(0.03, 0.3), dice.scale(0.03, 0.2) * (0.4 if roads else 1)
+    canvas.fray = dice.scale(0.001, 0.006) if roads else dice.scale(0.004, 0.025)
+    canvas.darkness = 1 - dice.scale(0.06, 0.45)
+    if dice.chance(0.3):
         canvas.darken(canvas.field("rough", dice.scale(3, 8)) + canvas.field("cloud", 4) > dice.uniform(0.2, 1.5))
     for _ in range(0 if empty else dice.pick({1: 6, 2: 2.5, 3: 1, 5: 0.4})):
-        shape = dice.pick({shapes.sheet: 5, shapes.car: 3 if roads else 1, shapes.figure: 1.2, shapes.lump: 1})
-        size = dice.uniform(0.09, 0.24) if shape is shapes.car else dice.scale(0.04, 0.17)
+        shape = dice.pick({shapes.sheet: 5, shapes.car: 7 if roads else 1, shapes.figure: 1.6, shapes.lump: 1})
+        size = dice.uniform(0.09, 0.24) if shape is shapes.car else dice.scale(0.05, 0.17)
         place, angle = canvas.anywhere(dice.choice([0.02, 0.15, 0.2])), dice.angle()
         if shape is shapes.car and roads:
-            place, angle = roads[-1][0] + roads[-1][1] * dice.around(0.3), float(np.angle(roads[-1][1]))
+            start, way, width = roads[-1]
+            along = ((place - start) / way).real
+            place, angle = start + way * complex(along, dice.around(width)), float(np.angle(way))
         spectrum = material(dice, MADE)
+        if shape is shapes.car and dice.chance(0.5):  # most cars are as grey as the road
+            spectrum = dice.scale(0.02, 0.25) * wiggle(dice, 0.1)
         if shape is not shapes.car and dice.chance(0.65):
             spectrum = lookalike(dice, ground, infrared and dice.chance(0.5))
+            spectrum = spectrum + dice.choice([0, dice.uniform(0.2, 0.6)]) * (ground - spectrum)  # a net shows the ground
         other = spectrum * wiggle(dice, 0.25) * dice.scale(0.3, 2) if dice.chance(0.5) else None
         main = canvas.look(
-            spectrum, other, contrast=dice.scale(0.06, 0.5), patterns=PATTERNED, grain=0.4, gloss=dice.scale(0.005, 0.3)
+            spectrum, other, contrast=dice.scale(0.06, 0.5), patterns=PATTERNED, grain=0.4, gloss=dice.scale(0.03, 0.8) if shape is shapes.car else dice.scale(0.002, 0.1)
         )
         dark = canvas.look(dice.scale(0.015, 0.1) * wiggle(dice, 0.15), gloss=0.3)
         pen = canvas.pen(place, size, angle, salient=True)
@@ -98,21 +112,27 @@ def paint_drone(canvas: Canvas, empty: bool, infrared: bool) -> None:
 
 
 def _town(canvas: Canvas, way: complex, unit: float) -> None:
-    """Blocks of buildings. Roofs are larger than the objects, or of the town's own materials."""
+    """Blocks of buildings. Large roofs may be of anything; small ones are of the town's own dull materials."""
     dice = canvas.dice
-    common = [canvas.look(material(dice, BUILT), contrast=0.1, grain=0.4) for _ in range(dice.randint(2, 6))]
-    rare = [canvas.look(material(dice, {**BUILT, "metal": 0.7}) * dice.scale(1, 2.2), contrast=0.06) for _ in range(3)]
-    pen = canvas.pen().styled(0, unit * dice.uniform(0.3, 2), 0.3)
+    common = [canvas.look(material(dice, BUILT), material(dice, BUILT), grain=0.3) for _ in range(dice.randint(2, 6))]
+    pen = canvas.pen().styled(0, unit * dice.uniform(0.3, 2), 0.2)
     for _ in range(dice.count(1, 7)):
-        centre, size = canvas.anywhere(), unit * dice.scale(1.2, 5)
-        reach = dice.uniform(0.05, 0.25)
+        centre, size, reach = canvas.anywhere(), unit * dice.scale(1.8, 5), dice.uniform(0.05, 0.25)
         if dice.chance(0.6):
             canvas.pen().box(centre, 1.2 * reach * way, dice.uniform(0.5, 1), dice.choice(common))
-        for _ in range(dice.count(3, 45)):
-            half = size * dice.scale(0.5, 1.8)
-            look = dice.choice(rare if half > 4.5 * unit and dice.chance(0.5) else common)
+        for _ in range(dice.count(3, 35)):
             place = centre + way * complex(dice.around(reach), dice.around(reach))
-            pen.box(place, half * way * dice.choice([1, 1j]), dice.uniform(0.45, 1), look)
+            pen.box(place, size * dice.scale(0.7, 1.8) * way * dice.choice([1, 1j]), dice.uniform(0.45, 1), dice.choice(common))
+        for _ in range(dice.choice([0, 1, 2, 4])):
+            spectrum = material(dice, CRAFT if dice.chance(0.7) else BUILT)
+            roof = canvas.look(spectrum, contrast=dice.scale(0.04, 0.35), patterns=PATTERNED, grain=0.3)
+            place, axis = centre + way * complex(dice.around(reach), dice.around(reach)), way * dice.choice([1, 1j])
+            length = unit * dice.scale(4.5, 14)
+            width = dice.scale(0.8 * unit, 2.5 * unit) if length > 8 * unit and dice.chance(0.5) else length * dice.uniform(0.5, 1)
+            for row in range(dice.choice([1, 1, 2, 3])):
+                pen.box(place + 1j * axis * row * (2 * width + 3 * unit), length * axis, width / length, roof)
+                for _ in range(dice.choice([0, 0, 2])):
+                    pen.box(place + length * axis * dice.around(1), 1j * axis * width * dice.uniform(1, 1.8), 0.6, roof)
 
 
 def _landscape(canvas: Canvas, unit: float) -> None:
@@ -121,6 +141,8 @@ def _landscape(canvas: Canvas, unit: float) -> None:
     canvas.fill(_cover(canvas, kinds, 0.12, 0.6))
     for _ in range(dice.choice([0, 1, 2])):
         canvas.fill(_cover(canvas, kinds, 0.15, 0.5), canvas.field("cloud", dice.scale(1.5, 4)) > dice.uniform(0, 1))
+    # The ground's make-up drifts in many small ways, which is what hides a faint object.
+    canvas.drift, canvas.mottle, canvas.fray = dice.scale(0.003, 0.03), dice.scale(0.015, 0.1), unit * dice.scale(0.05, 0.4)
     fields = [_cover(canvas, kinds, 0.08, 0.6) for _ in range(dice.randint(2, 6))]
     for _ in range(dice.choice([0, 3, 8, 25])):
         half = way * dice.choice([1, 1j]) * dice.scale(0.08, 0.5)
@@ -128,8 +150,9 @@ def _landscape(canvas: Canvas, unit: float) -> None:
     paving = [canvas.look(material(dice, "paving") * dice.scale(0.8, 1.8), contrast=0.08, grain=0.5) for _ in range(2)]
     for _ in range(dice.choice([0, 1, 3, 6])):
         heading = way * dice.choice([1, 1j, 1, 1j, np.exp(1j * dice.angle())])
-        _road(canvas, heading, unit * dice.scale(0.4, 6), dice.choice(paving))
-    if dice.chance(0.65):
+        own = canvas.look(material(dice, {**BUILT, "white": 1}), contrast=0.2, grain=0.4)
+        _road(canvas, heading, unit * dice.scale(0.3, 6), dice.choice([*paving, own]))
+    if dice.chance(0.75):
         _town(canvas, way, unit)
     if dice.chance(0.5):
         _trees(canvas, unit * dice.scale(1, 3), dice.randint(2, 7), 20)
@@ -139,6 +162,9 @@ def _landscape(canvas: Canvas, unit: float) -> None:
         water = canvas.look(material(dice, "water"), material(dice, "water"), contrast=dice.scale(0.02, 0.3), grain=0.7)
         canvas.fill(water, depth > 0)
         canvas.darken(depth > 0, 0)
+        if dice.chance(0.4):  # surf
+            foam = canvas.look(material(dice, "white") * 0.6, material(dice, "water"), contrast=0.4, grain=0.3)
+            canvas.fill(foam, np.abs(depth) < dice.uniform(0.02, 0.15))
 
 
 def paint_aerial(canvas: Canvas, empty: bool, infrared: bool) -> None:
@@ -149,15 +175,20 @@ def paint_aerial(canvas: Canvas, empty: bool, infrared: bool) -> None:
     _landscape(canvas, unit)
     for _ in range(0 if empty else dice.choice([1, 1, 1, 2, 2, 3])):
         shape = dice.pick({shapes.aircraft: 3, shapes.sheet: 4, shapes.car: 1})
-        size = unit * (dice.scale(1.6, 6) if shape is shapes.aircraft else dice.scale(0.4, 2.8))
-        spectrum = material(dice, {"metal": 4, "pigment": 3, "paint": 1}) * wiggle(dice, 0.2)
-        looks = [canvas.look(spectrum * wiggle(dice, 0.12), contrast=0.15, gloss=dice.uniform(0, 0.6)) for _ in range(4)]
+        size = unit * (dice.scale(1.5, 5.5) if shape is shapes.aircraft else dice.scale(0.45, 2.6))
+        spectrum, variety = material(dice, CRAFT) * wiggle(dice, dice.scale(0.02, 0.2)), dice.scale(0.02, 0.15)
+        if dice.chance(0.3):  # weathered, or thinner than a pixel
+            spectrum = 0.5 * spectrum + 0.5 * material(dice, "paving")
+        looks = [canvas.look(spectrum * wiggle(dice, variety), contrast=0.2, gloss=dice.uniform(0, 0.6)) for _ in range(4)]
         centre, way = canvas.anywhere(0.08), np.exp(1j * dice.angle())
-        spread, ordered = dice.choice([0.07, 0.12, 0.3]), dice.chance(0.5)
-        count = dice.count(1, 8 if size > 3 * unit else 22)
+        spread, ordered, gap = dice.choice([0.07, 0.12, 0.3]), dice.chance(0.4), unit * dice.uniform(1, 6)
+        count = dice.count(1, 10 if size > 3 * unit else 30)
+        if dice.chance(0.35):  # an apron
+            apron = canvas.look(material(dice, "paving") * dice.scale(0.8, 1.6), contrast=0.06)
+            canvas.pen().box(centre, way * dice.uniform(0.2, 0.5), dice.uniform(0.3, 0.8), apron)
         for index in range(count):
             offset = spread * complex(dice.gauss(0, 1), dice.gauss(0, 1)) * bool(index)
             if ordered:
-                offset = way * (2.6 * size + 3 * unit) * complex(index % 5 + dice.around(0.2), 1.5 * (index // 5))
+                offset = way * (2.4 * size + gap) * complex(index % 5 + dice.around(0.2), 1.5 * (index // 5))
             pen = canvas.pen(centre + offset, size * dice.scale(0.75, 1.25), dice.angle(), salient=True)
             shape(pen.styled(0.3, dice.uniform(0, 0.8) * unit, 0.2), [dice.choice(looks)])

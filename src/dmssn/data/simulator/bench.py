@@ -84,12 +84,20 @@ def paint_tray_view(canvas: Canvas, empty: bool, infrared: bool) -> None:
 def paint_flat(canvas: Canvas, empty: bool, infrared: bool) -> None:
     """One even material, or smooth patches of a few, with at most a few plain objects."""
     dice = canvas.dice
-    canvas.uneven = dice.choice([0, 0, 0.1])
-    other = material(dice, ANY) if dice.chance(0.4) else None
-    canvas.fill(canvas.look(material(dice, ANY), other, contrast=dice.scale(0.001, 0.1), patterns=PLAIN, grain=2))
-    if other is None and dice.chance(0.6):
-        canvas.spectra[0] = [canvas.spectra[0][0]] * 3
-    size = dice.scale(0.3 * canvas.pixel, 0.3)
+    canvas.uneven, kind = dice.choice([0, 0, 0.1, 0.25]), dice.pick({"even": 2, "mixed": 3.5, "patches": 1.5})
+    base = material(dice, ANY)
+    if kind == "even":
+        canvas.fill(canvas.look(base, contrast=dice.scale(0.001, 0.15), patterns=PLAIN, grain=dice.scale(0.5, 3)))
+        canvas.spectra[0] = [base] * 3 if dice.chance(0.6) else canvas.spectra[0]
+    else:
+        patterns = {"cloud": 3, "rough": 2, "grain": 4, "blotch": 1.5, "cells": 0.7, "stripes": 0.5}
+        for index in range(1 if kind == "mixed" else dice.randint(2, 5)):
+            other = material(dice, ANY) if dice.chance(0.5) else base * wiggle(dice, 0.3)
+            look = canvas.look(base, other, contrast=dice.scale(0.003, 0.2), patterns=patterns, grain=dice.scale(0.6, 4))
+            canvas.fill(look, canvas.field("rough", dice.scale(1.5, 4)) > 0.3 if index else None)
+            base = base * wiggle(dice, 0.25)
+        canvas.defocus = dice.choice([0, dice.scale(0.008, 0.04), dice.scale(0.008, 0.04)])
+    size = dice.scale(0.3, 3) * canvas.pixel if dice.chance(0.5) else dice.scale(0.02, 0.3)
     for _ in range(0 if empty else dice.count(1, 4)):
         look = canvas.look(material(dice, ANY), contrast=dice.scale(0.001, 0.1))
         angle = dice.choice([0, dice.angle()])

@@ -46,6 +46,10 @@ class Canvas:
         self.darkness = dice.uniform(0.45, 0.92)
         self.uneven = dice.uniform(0, 0.2)
         self.haze = 0.0
+        self.drift = 0.0
+        self.mottle = 0.0
+        self.fray = 0.0
+        self.spotlight = 0.0
         self.black_ground = False
 
     def look(

@@ -56,6 +56,8 @@ def material(dice: Dice, kinds: str | dict[str, float]) -> np.ndarray:
     elif kind == "grey":
         spectrum = dice.choice([dice.scale(0.015, 0.1), dice.scale(0.08, 0.5), dice.uniform(0.5, 0.9)])
         spectrum = spectrum * wiggle(dice, 0.08)
+    elif kind == "white":
+        spectrum = dice.uniform(0.45, 0.9) * (GRID / 600).clip(1) ** -dice.uniform(0, 0.7) * wiggle(dice, 0.06)
     elif kind == "fur":
         spectrum = dice.uniform(0.3, 0.8) * np.exp(-dice.scale(0.6, 5) * (400 / GRID) ** dice.uniform(1.5, 3.5))
     elif kind == "metal":

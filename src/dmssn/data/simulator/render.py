@@ -77,18 +77,34 @@ def render(canvas: Canvas, response: Array) -> Array:
     sun = np.array([-flat * canvas.sun.real, -flat * canvas.sun.imag, canvas.sun_height])
     spectra = (np.array(canvas.spectra, np.float32) @ response).astype(np.float32)
     tables = np.array(canvas.parts, float), np.array(canvas.looks, float), spectra, textures.bank(), sun, canvas.unit
-    back, front = (_shade(np.array(layer), *tables) for layer in (canvas.back, canvas.front))
-    image = back[..., :-1]
+    back, shadow = np.array(canvas.back), np.asarray(canvas.shadow, np.float32) / 255
+    if canvas.fray:  # leaves and grass break up every outline in the background
+        shifts = [canvas.fray * canvas.unit * canvas.field(dice.choice(["grain", "rough"]), 1) for _ in "yx"]
+        places = zip(np.ogrid[: back.shape[0], : back.shape[1]], shifts, back.shape)
+        moved = tuple((index + shift + 0.5).astype(int).clip(0, size - 1) for index, shift, size in places)
+        back, shadow = back[moved], shadow[moved]
+    image, front = _shade(back, *tables)[..., :-1], _shade(np.array(canvas.front), *tables)
+    if canvas.mottle:
+        fine = np.stack([_pooled(canvas.field(kind, dice.scale(0.6, 2))) for kind in ("grain", "rough", "leaves")], -1)
+        tints = np.log([wiggle(dice, 0.3) * np.e for _ in range(3)]) @ response
+        image = image * (1 + canvas.mottle * fine @ tints.astype(np.float32)).clip(0.1)
     if canvas.defocus:
         image = blurred(image, canvas.defocus / canvas.pixel)
     image = image * (1 - front[..., -1:]) + front[..., :-1]
 
-    shadow = gaussian_filter(_pooled(np.asarray(canvas.shadow, np.float32)) / 255, dice.scale(0.002, 0.012) / canvas.pixel)
+    shadow = gaussian_filter(_pooled(shadow), dice.scale(0.002, 0.012) / canvas.pixel)
     skylight = (1 - canvas.darkness) * (GRID / 550) ** -dice.uniform(0, 1.3) @ response
     glow = np.exp(canvas.uneven * _pooled(canvas.field("cloud", 8)))
+    if canvas.spotlight:
+        y, x = np.ogrid[: canvas.rows, : canvas.cols]
+        spot = np.hypot(y / canvas.rows - dice.gauss(0.5, 0.15), x / canvas.cols - dice.gauss(0.5, 0.15))
+        glow *= np.exp(-canvas.spotlight * np.tanh((spot / dice.uniform(0.3, 0.7)) ** 2))
     cast = np.log(wiggle(dice, dice.scale(0.004, 0.04))) @ response
     effects = np.stack([glow, -glow * shadow, glow * _pooled(canvas.field("cloud", 4))], -1)
     image *= effects @ np.stack([np.ones_like(cast), 1 - skylight, cast]).astype(np.float32)
+    if canvas.drift:
+        fields = np.stack([_pooled(canvas.field("rough", dice.scale(0.7, 3))) for _ in range(5)], -1)
+        image *= 1 + (fields @ (np.log([wiggle(dice, canvas.drift) for _ in range(5)]) @ response)).astype(np.float32)
     image += (canvas.haze * (GRID / 450) ** -dice.uniform(0.5, 3) @ response).astype(np.float32)
     return image.clip(0, out=image)
 

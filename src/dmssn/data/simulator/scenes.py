@@ -3,23 +3,28 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from dmssn.cube import Cube
 from dmssn.data.simulator.aerial import paint_aerial, paint_drone
 from dmssn.data.simulator.bench import paint_bench, paint_flat, paint_tray_view
 from dmssn.data.simulator.canvas import Canvas
 from dmssn.data.simulator.dice import Dice
-from dmssn.data.simulator.ground import paint_ground
+from dmssn.data.simulator.ground import paint_ground, paint_hidden
 from dmssn.data.simulator.render import object_mask, render
 from dmssn.data.simulator.sensor import Sensor
+from dmssn.spectral.resample import position_matrix
+
+LEAST_VISIBILITY = {"ground": 1.15, "drone": 0.9}  # 1.3 for the other views
 
 # The painter, its share of a mixed set, and how often its scenes hold no object.
 VIEWS = {
-    "ground": (paint_ground, 43, 0.03),
-    "drone": (paint_drone, 20, 0.05),
-    "aerial": (paint_aerial, 20, 0.06),
-    "bench": (paint_bench, 12, 0.06),
-    "flat": (paint_flat, 4.5, 0.35),
+    "ground": (paint_ground, 41, 0.07),
+    "drone": (paint_drone, 20, 0.06),
+    "aerial": (paint_aerial, 21, 0.06),
+    "bench": (paint_bench, 8.5, 0.06),
+    "flat": (paint_flat, 8, 0.3),
+    "hidden": (paint_hidden, 1, 0),
     "tray": (paint_tray_view, 0.5, 0),
 }
 
@@ -45,6 +50,20 @@ def _missing(dice: Dice, rows: int, cols: int) -> np.ndarray:
     return (np.abs(turned - 0.35) < dice.scale(0.03, 0.2)) | (dice.arrays.random((rows, cols)) < dice.scale(1e-4, 0.02))
 
 
+def _visibility(values: np.ndarray, mask: np.ndarray) -> float:
+    """The median Mahalanobis distance of object pixels from their surroundings, over that of the surroundings' own."""
+    around = maximum_filter(mask, 2 * max(3, min(mask.shape) // 10) + 1) & ~mask
+    if not mask.any() or around.sum() < 20:
+        return 0
+    inside, outside = (values[where][:: 1 + where.sum() // 1500] for where in (mask, around))
+    binning = position_matrix(values.shape[2], min(values.shape[2], 8))
+    inside, outside = ((x @ binning).astype(float) for x in (inside, outside))
+    mean, spread = outside.mean(0), np.cov(outside.T)
+    precision = np.linalg.inv(spread + (1e-4 * np.trace(spread) + 1e-6 * mean @ mean + 1e-12) * np.eye(len(mean)))
+    far, near = (np.median(((x - mean) @ precision * (x - mean)).sum(1)) for x in (inside, outside))
+    return float(np.sqrt(far / (near + 0.05)))
+
+
 def simulate_scene(
     seed: int, index: int = 0, *, size: int | tuple[int, int] | None = None, bands: int | None = None,
     view: str | None = None, empty: bool | None = None, most_bands: int = 1000,
@@ -68,12 +87,16 @@ def simulate_scene(
         size = dice.count(24, 90) if small else dice.randint(80, 128) if view in ("aerial", "drone") else 128
     rows, cols = (size, size) if isinstance(size, int) else size
     sensor = Sensor(np.linspace(400, 1000, bands)) if bands else Sensor.random(dice, view, most_bands)
-    canvas = Canvas(dice, rows, cols)
-    paint(canvas, dice.chance(emptiness) if empty is None else empty, sensor.infrared)
-    values = sensor.capture(dice, render(canvas, sensor.response()), view not in ("bench", "tray"), steady=bool(bands))
-    mask = object_mask(canvas)
+    empty = dice.chance(emptiness) if empty is None else empty
+    for _ in range(6):  # an object that cannot be made out would teach a network to see things
+        canvas = Canvas(dice, rows, cols)
+        paint(canvas, empty, sensor.infrared)
+        values = sensor.capture(dice, render(canvas, sensor.response()), view not in ("bench", "tray"), bool(bands))
+        mask = object_mask(canvas)
+        if empty or _visibility(values, mask) > LEAST_VISIBILITY.get(view, 1.3):
+            break
     if not bands:
-        if view == "flat" and dice.chance(0.35):  # a camera that records little but noise
+        if view == "flat" and dice.chance(0.2):  # a camera that records little but noise
             spread = np.float32(values.mean() * dice.scale(0.02, 0.25 if mask.any() else 20))
             values = values + spread * dice.arrays.standard_normal(values.shape, np.float32)
         if canvas.black_ground:

@@ -25,7 +25,8 @@ class Sensor:
     @classmethod
     def random(cls, dice: Dice, view: str, most_bands: int) -> Sensor:
         """A camera of the kind that is used for this view."""
-        odds = {"ground": (6, 1, 2.5), "drone": (1, 6, 2.5), "aerial": (0.3, 1, 8)}.get(view, (1.5, 1.5, 7))
+        odds = {"ground": (6.5, 0.4, 2.3), "drone": (0.7, 6.5, 2.3), "aerial": (0.3, 1, 8)}.get(view, (1.5, 1.5, 7))
+        odds = (0, 1, 3) if view == "hidden" else odds
         kind = dice.choices(["colour", "multispectral", "hyperspectral"], odds)[0]
         if kind == "colour":
             centres = np.array([610.0, 540, 460]) + dice.around(10)
@@ -82,9 +83,9 @@ class Sensor:
             return signal / (np.float32(gain) * np.maximum(light, 0.02))
         # Each band scaled on its own, as multi-lens cameras and 8-bit exports do.
         low, high = np.quantile(signal[::3, ::3], [0.002, 0.998], axis=(0, 1)).astype(np.float32)
-        low, high = low * dice.uniform(0, 1), high * dice.arrays.uniform(0.9, 1.8, len(high)).astype(np.float32)
+        low, high = low * dice.uniform(-1, 1), high * dice.arrays.uniform(0.9, 1.8, len(high)).astype(np.float32)
         signal = ((signal - low) / np.maximum(high - low, 1e-3)).clip(0, 1)
-        return np.rint(255 * signal ** dice.choice([1, 1, 0.7])).astype(np.uint8)
+        return np.rint(255 * signal ** dice.choice([1, 0.7, 0.45])).astype(np.uint8)
 
     def _light(self, dice: Dice, outdoors: bool, steady: bool) -> np.ndarray:
         """Illuminant times sensitivity at each band, peaking at 1."""
@@ -109,7 +110,7 @@ def _misregistered(dice: Dice, image: np.ndarray) -> np.ndarray:
 def _add_noise(dice: Dice, signal: np.ndarray) -> None:
     """Shot and read noise, stripes, and noisy or dead bands, in place."""
     rows, cols, bands = signal.shape
-    level = dice.scale(0.0004, 0.02) * max(1, bands / 32) ** 0.3
+    level = dice.scale(0.0003, 0.015) * max(1, bands / 32) ** 0.3
     levels = np.full(bands, level, np.float32)
     if bands > 12 and dice.chance(0.25):
         levels[dice.arrays.random(bands) < 0.08] *= dice.uniform(3, 12)
@@ -127,7 +128,9 @@ def _photograph(dice: Dice, image: np.ndarray) -> np.ndarray:
     image = image * np.exp(dice.arrays.normal(0, 0.1, 3)).astype(np.float32)
     image *= np.float32(dice.scale(0.45, 1.5) / max(np.quantile(image.mean(2), 0.98), 1e-3))
     grey = image.mean(2, keepdims=True)
-    image = (grey + dice.uniform(0.6, 1.6) * (image - grey)).clip(0, 1) ** dice.uniform(0.42, 0.8)
+    saturation = dice.uniform(0.6, 1.6) if dice.chance(0.85) else dice.uniform(0, 0.4)
+    tint = np.exp(dice.arrays.normal(0, dice.choice([0.02, 0.15]), 3)).astype(np.float32)
+    image = (tint * (grey + saturation * (image - grey))).clip(0, 1) ** dice.uniform(0.42, 0.8)
     image += dice.uniform(0, 0.7) * (image - blurred(image, 1))
     image += dice.scale(0.002, 0.015) * dice.arrays.standard_normal(image.shape, np.float32)
     black = dice.uniform(-0.03, 0.12)

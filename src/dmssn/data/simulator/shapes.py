@@ -26,6 +26,15 @@ def _marks(pen: Pen, looks: list[int], centre: complex, reach: float, most: int)
         flat.blob(place, size, dice.uniform(0.3, 1), dice.choice(looks), 0.25)
 
 
+def _bulges(pen: Pen, looks: list[int], centre: complex, reach: float, aspect: float) -> None:
+    """Muscles, folds and tufts, which break up a plain outline."""
+    dice = pen.canvas.dice
+    size, soft = reach * dice.scale(0.15, 0.6), pen.styled(pen.roundness * dice.random(), 0, dice.uniform(0.1, 0.45))
+    for _ in range(dice.choice([0, 3, 7, 14])):
+        place = centre + reach * complex(dice.around(0.9), dice.around(0.8 * aspect))
+        soft.blob(place, size * dice.scale(0.6, 1.5) * _turn(dice.angle()), dice.uniform(0.25, 0.8), _some(pen, looks, 0.7), 0.25)
+
+
 def lump(pen: Pen, looks: list[int]) -> None:
     """Fruit, a stone, a heap."""
     dice = pen.canvas.dice
@@ -53,6 +62,7 @@ def creature(pen: Pen, looks: list[int]) -> None:
     neck = side * dice.uniform(0.2, 0.5) * _turn(-side * dice.uniform(-0.4, 1.4))
     head = pen.limb(0.4 * side, neck, dice.uniform(0.1, 0.28), _some(pen, looks), 1)
     pen.blob(0, 0.65, girth, looks[0], 0.08)
+    _bulges(pen, looks, 0, 0.55, girth)
     _marks(pen, looks, 0, 0.5 * girth, 3)
     _head(pen, looks, head, dice.uniform(0.17, 0.36))
 
@@ -78,6 +88,7 @@ def figure(pen: Pen, looks: list[int]) -> None:
     if dice.chance(0.3):
         pen.box(0.3j, 0.35j, 0.5 * build, legs, 1.8)
     pen.blob(-0.22j, 0.45j, 0.48 * build, shirt, 0.07)
+    _bulges(pen, looks, -0.2j, 0.2 * build, 1.5)
     pen.blob(-0.8j, 0.18j, 0.9, dice.choice(looks))
     pen.blob(-0.74j + dice.around(0.05), 0.14j, 0.8, skin, 0.03)
 
@@ -87,6 +98,7 @@ def bust(pen: Pen, looks: list[int]) -> None:
     dice = pen.canvas.dice
     lean = dice.around(0.6)
     pen.blob(lean + 1.4j, 1.4j * _turn(-lean / 2), dice.uniform(0.4, 0.75), _some(pen, looks), 0.08)
+    _bulges(pen, looks, lean + 0.8j, 0.55, 1)
     _marks(pen, looks, lean + 0.7j, 0.5, 3)
     _head(pen, looks, -0.25j, dice.uniform(0.4, 0.7))
 
@@ -128,7 +140,10 @@ def car(pen: Pen, looks: list[int]) -> None:
     pen.polygon(outline.real + 1j * aspect * outline.imag, looks[0], 0, 1.2, aspect)
     flat = pen.styled(pen.roundness, 0, 0.4)
     flat.box(-0.12, 0.6, 1.4 * aspect, looks[-1])
-    flat.box(-0.17, 0.33, 2.2 * aspect, looks[0])
+    flat.box(-0.17, 0.33, 2.2 * aspect, _some(pen, looks))
+    for _ in range(pen.canvas.dice.randint(0, 5)):  # the sky and the trees, mirrored
+        place = complex(pen.canvas.dice.around(0.8), pen.canvas.dice.around(0.7 * aspect))
+        pen.styled(0.8, 0, 0.9).blob(place, 0.2j * aspect + 0.1, 0.6, _some(pen, looks), 0.2)
 
 
 def aircraft(pen: Pen, looks: list[int]) -> None:

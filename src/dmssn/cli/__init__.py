@@ -1,0 +1,61 @@
+"""The `dmssn` command."""
+
+import gc
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+import dmssn
+from dmssn.cli import learning, remote_sensing, saliency
+from dmssn.cli.options import with_reading
+from dmssn.cli.terminal import Messages, say
+from dmssn.progress import log
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (
+    saliency.demo, saliency.info, saliency.predict, saliency.evaluate, learning.train, learning.simulate,
+    learning.encode, learning.decode, remote_sensing.detect, remote_sensing.classify, learning.export,
+):  # fmt: skip
+    app.command()(with_reading(command))
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        say(dmssn.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False) -> None:
+    """Find the objects that stand out in a hyperspectral image."""
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line, and return its exit status: 2 for input that cannot be used."""
+    handler = Messages()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        return app(arguments or ["--help"], prog_name="dmssn", standalone_mode=False) or 0
+    except (dmssn.InputError, OSError) as error:
+        log.error("%s", error)
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # the parser's errors have no public class
+            raise
+        log.error("%s See --help.", error.format_message())
+    finally:
+        log.removeHandler(handler)
+        log.propagate = True
+    return 2
+
+
+def main() -> None:
+    """The entry point."""
+    # Importing torch makes a million objects that live for ever; searching them for cycles costs half a second.
+    gc.set_threshold(200_000, 20, 100)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

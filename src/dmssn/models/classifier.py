@@ -1,0 +1,142 @@
+"""A land-cover classifier with its pre- and post-processing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import gaussian_filter
+
+from dmssn.baselines.classifiers import spatial_features, svm_votes, tree_votes
+from dmssn.errors import reading, require
+from dmssn.io.tensors import read_tensors, write_tensors
+from dmssn.nn import PyResNet
+from dmssn.nn.devices import has_bfloat16, pick_device
+from dmssn.spectral.pixels import Pixels, whitener
+from dmssn.spectral.scene import band_matrix
+from dmssn.spectral.stream import Binning
+
+Array = np.ndarray
+METHODS = ("trees", "svm", "pyresnet", "pyresnet-msst")
+COMPONENTS, PATCH, SMOOTHING = 16, 11, 1.5
+STRIP_PIXELS, HALO = 1 << 20, 32
+
+
+def _patches(image: Array, side: int) -> Array:
+    """A view (rows, cols, side, side, channels) of every full window."""
+    return sliding_window_view(image, (side, side), (0, 1)).transpose(0, 1, 3, 4, 2)
+
+
+@dataclass
+class Classifier:
+    """Pixels go through `(spectrum - mean) @ matrix`, then through the method's `arrays`.
+
+    Attributes:
+        classes: The class ids, ascending.
+        wavelengths: Those of the sensor that it was fitted to, if known.
+    """
+
+    method: str
+    classes: Array
+    wavelengths: tuple[float, ...] | None
+    mean: Array
+    matrix: Array
+    arrays: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def unfitted(cls, method: str, classes: Array, tiles: Sequence[Pixels]) -> Classifier:
+        """With the tiles' statistics: whitened components for the trees, standardized bands for the others."""
+        first = tiles[0].cube
+        wavelengths, bands = None if first.wavelengths is None else tuple(first.wavelengths.tolist()), first.shape[2]
+        sample = np.concatenate([tile.sample(50_000 // len(tiles) + 100) @ _to_bands(tile, bands, wavelengths) for tile in tiles])
+        require(len(sample) > 1 and np.ptp(sample, axis=0).any(), f"{first.name} is constant or empty: nothing tells classes apart.")
+        spread = sample.std(0) + 1e-6 * sample.std(0).max()
+        matrix = np.diag(1 / spread)
+        if method == "trees":
+            matrix = matrix @ whitener(np.atleast_2d(np.cov((sample / spread).T)), 1e-6)[:, :COMPONENTS]
+        return cls(method, classes, wavelengths, sample.mean(0), matrix)
+
+    def _strips(self, pixels: Pixels, wanted: Array) -> Iterator[tuple[slice, Array, slice]]:
+        """For each strip with a wanted pixel: its rows, the method's input with a halo, and its rows within that."""
+        (rows, cols), matrix = pixels.valid.shape, _to_bands(pixels, len(self.mean), self.wavelengths) @ self.matrix
+        step = max(4 * HALO, STRIP_PIXELS // cols)
+        for top in range(0, rows, step):
+            if wanted[top : top + step].any():
+                wide = slice(max(0, top - HALO), top + step + HALO)
+                part = Pixels(pixels.cube.crop(wide, slice(None)), pixels.good, pixels.valid[wide])
+                image = part.map(lambda values: values @ matrix - self.mean @ self.matrix, matrix.shape[1], fill=0)
+                yield slice(top, top + step), image, slice(top - wide.start, top - wide.start + step)
+
+    def _features(self, image: Array) -> Array:
+        if self.method == "trees":
+            return spatial_features(image)
+        if self.method == "svm":
+            return np.concatenate([image, gaussian_filter(image, (2, 2, 0))], 2)
+        return np.pad(image, ((PATCH // 2,) * 2,) * 2 + ((0, 0),), "symmetric")
+
+    def samples(self, pixels: Pixels, chosen: Array) -> Array:
+        """What the method learns from at a mask's pixels, in reading order: feature rows, or patches."""
+        parts = []
+        for rows, image, inner in self._strips(pixels, chosen):
+            features = self._features(image)
+            features = features if self.method in ("trees", "svm") else _patches(features.astype(np.float16), PATCH)
+            parts.append(features[inner][chosen[rows]])
+        return np.concatenate(parts)
+
+    @torch.inference_mode()
+    def _network_votes(self, padded: Array, wanted: Array, name: str) -> Array:
+        device, network = pick_device(name), PyResNet(len(self.mean), len(self.classes), self.method == "pyresnet-msst")
+        with reading("The classifier", "a network"):
+            network.load_state_dict({key: torch.from_numpy(value) for key, value in self.arrays.items()})
+        network.to(device).eval()
+        stem = network.stem(torch.from_numpy(padded).permute(2, 0, 1)[None].to(device))[0].permute(1, 2, 0)
+        windows, votes = _patches(stem.cpu().numpy(), PATCH - 2), np.zeros((*wanted.shape, len(self.classes)), np.float32)
+        places = np.argwhere(wanted)
+        with torch.autocast(device.type, torch.bfloat16, has_bfloat16(device)):
+            for rows, cols in (places[start : start + 512].T for start in range(0, len(places), 512)):
+                batch = torch.from_numpy(np.ascontiguousarray(windows[rows, cols])).permute(0, 3, 1, 2).to(device)
+                votes[rows, cols] = network.from_stem(batch).float().softmax(1).cpu().numpy()
+        return votes
+
+    def apply(self, pixels: Pixels, wanted: Array | None = None, device: str = "auto") -> tuple[Array, Array]:
+        """Class ids and confidence, each (rows, cols), of the wanted valid pixels; 0 elsewhere."""
+        wanted = pixels.valid if wanted is None else wanted
+        labels, confidence = np.zeros(wanted.shape, self.classes.dtype), np.zeros(wanted.shape, np.float32)
+        for rows, image, inner in self._strips(pixels, wanted):
+            features = self._features(image)
+            if self.method in ("trees", "svm"):
+                vote = tree_votes if self.method == "trees" else svm_votes
+                votes = vote(self.arrays, features.reshape(-1, features.shape[2]), len(self.classes))
+                votes = votes.reshape(*image.shape[:2], -1)
+                votes = gaussian_filter(votes, (SMOOTHING, SMOOTHING, 0)) if self.method == "trees" else votes
+            else:
+                needed = np.zeros(image.shape[:2], bool)
+                needed[inner] = wanted[rows]
+                votes = self._network_votes(features, needed, device)
+            kept = wanted[rows] & pixels.valid[rows]
+            labels[rows], confidence[rows] = self.classes[votes[inner].argmax(2)] * kept, votes[inner].max(2).clip(0, 1) * kept
+        return labels, confidence
+
+    def save(self, path: Path) -> None:
+        """Write a classifier file."""
+        arrays = {"classes": self.classes, "mean": self.mean, "matrix": self.matrix}
+        arrays |= {f"method.{name}": value for name, value in self.arrays.items()}
+        write_tensors(path, "classifier", arrays, {"method": self.method, "wavelengths": self.wavelengths})
+
+    @classmethod
+    def load(cls, path: Path) -> Classifier:
+        """Read one."""
+        arrays, settings = read_tensors(path, "classifier")
+        with reading(path, "a classifier"):
+            own = {name.removeprefix("method."): value for name, value in arrays.items() if name.startswith("method.")}
+            wavelengths = settings["wavelengths"] and tuple(settings["wavelengths"])
+            return cls(settings["method"], arrays["classes"], wavelengths, arrays["mean"], arrays["matrix"], own)
+
+
+def _to_bands(pixels: Pixels, bands: int, wavelengths: tuple[float, ...] | None) -> Array:
+    matrix = band_matrix(pixels.cube, Binning.of(pixels.cube, pixels.good), bands, wavelengths)
+    return np.eye(bands) if matrix is None else matrix

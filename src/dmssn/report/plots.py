@@ -1,0 +1,54 @@
+"""Plots, drawn with matplotlib. `predict` never comes here, since the import is slow."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Named (x, y) lines on one pair of axes."""
+
+    title: str
+    x: str
+    y: str
+    lines: Mapping[str, tuple[Any, Any]]
+    log_x: bool = False
+
+
+def _picture(figure: Figure) -> Image.Image:
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", dpi=100)
+    return Image.open(stream).convert("RGB")
+
+
+def line_plots(plots: Sequence[Plot]) -> Image.Image:
+    """Plots in a row."""
+    figure = Figure((4.4 * len(plots), 3.6), layout="constrained")
+    for axes, plot in zip(figure.subplots(1, len(plots), squeeze=False)[0], plots):
+        handles = [axes.plot(x, y, marker="." if len(x) < 40 else "")[0] for x, y in plot.lines.values()]
+        axes.set(title=plot.title, xlabel=plot.x, ylabel=plot.y, xscale="log" if plot.log_x else "linear")
+        axes.grid(alpha=0.3)
+        for text in axes.legend(handles, list(plot.lines)).get_texts():
+            text.set_parse_math(False)
+    return _picture(figure)
+
+
+def object_statistics(shares: Sequence[float], centroids: np.ndarray) -> Image.Image:
+    """The paper's figure 6: how much of each image its objects cover, and where their centroids (y, x) lie."""
+    from scipy.ndimage import gaussian_filter
+
+    figure = Figure((8.4, 3.6), layout="constrained")
+    sizes, places = figure.subplots(1, 2)
+    sizes.hist(100 * np.array(shares), 20)
+    sizes.set(title="Object size", xlabel="Share of the image (%)", ylabel="Images")
+    density = np.histogram2d(*centroids.T, bins=64, range=[[0, 1], [0, 1]])[0]
+    places.imshow(gaussian_filter(density, 3), cmap="inferno", extent=(0, 1, 1, 0))
+    places.plot(*centroids.T[::-1], ".", color="white", markersize=2)
+    places.set(title="Object centroids", xlabel="Across", ylabel="Down")
+    return _picture(figure)

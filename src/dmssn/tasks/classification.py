@@ -1,0 +1,185 @@
+"""`classify`: a land-cover map from sparse labels."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dmssn.baselines.classifiers import fit_svm, fit_trees
+from dmssn.cube import Cube
+from dmssn.data.holdout import BUFFER, block_split, random_split
+from dmssn.errors import require, require_choice
+from dmssn.io.atomic import claim, write_json
+from dmssn.io.cubes import CubeLike, input_files
+from dmssn.io.geotiff import write_tiff
+from dmssn.io.images import write_png
+from dmssn.io.maps import map_files, map_suffix, write_map
+from dmssn.io.tables import write_csv
+from dmssn.metrics import classification
+from dmssn.models.classifier import METHODS, Classifier
+from dmssn.progress import Progress, counter
+from dmssn.report.remote_sensing import class_colours, class_panels, class_picture, write_class_page
+from dmssn.results import Classification
+from dmssn.tasks.label_tiles import Labels, Tile, gather_tiles
+
+PathLike = str | os.PathLike[str]
+SPLITS = ("blocks", "random", "none")
+MOST_SAMPLES = {"trees": 100_000, "svm": 20_000, "pyresnet": 40_000, "pyresnet-msst": 40_000}
+MOST_CLASSES, PICTURES = 255, 6
+
+
+@dataclass(frozen=True)
+class _Fitting:
+    method: str
+    seed: int
+    epochs: int | None
+    device: str
+    progress: Progress | None
+
+    def __call__(self, tiles: Sequence[Tile]) -> Classifier:
+        """Fit to the tiles' `train` labels; the commonest classes are thinned if there are very many."""
+        tiles = [tile for tile in tiles if tile.train.any()]
+        classes, counts = np.unique(np.concatenate([tile.train[tile.train != 0] for tile in tiles]), return_counts=True)
+        most, rng = MOST_SAMPLES[self.method], np.random.default_rng(self.seed)
+        shares = most / len(classes) / counts if counts.sum() > most else np.ones(len(classes))
+        model = Classifier.unfitted(self.method, classes, [tile.pixels() for tile in tiles[:: 1 + len(tiles) // 32]])
+        samples, answers, advance = [], [], counter(self.progress, "Reading labelled pixels", len(tiles))
+        for tile in tiles:
+            pixels = tile.pixels()
+            chosen = (tile.train != 0) & pixels.valid
+            chosen[chosen] = rng.random(chosen.sum()) < shares[np.searchsorted(classes, tile.train[chosen])]
+            if chosen.any():
+                samples.append(model.samples(pixels, chosen))
+                answers.append(np.searchsorted(classes, tile.train[chosen]))
+            advance()
+        require(answers and len(np.unique(np.concatenate(answers))) > 1, "Fewer than two classes lie on pixels with data.")
+        x, y = np.concatenate(samples), np.concatenate(answers)
+        if self.method in ("trees", "svm"):
+            return replace(model, arrays=fit_trees(x, y, self.seed) if self.method == "trees" else fit_svm(x, y))
+        from dmssn.training.patches import fit_patches
+
+        msst = self.method == "pyresnet-msst"
+        return replace(model, arrays=fit_patches(x, y, len(classes), msst, self.seed, self.epochs, self.device, self.progress))
+
+
+def _scores(pairs: list[tuple[np.ndarray, np.ndarray]]) -> dict[str, Any]:
+    """From (predicted, true) ids. A pixel with no data has no prediction, and is not scored."""
+    predicted, truth = (np.concatenate(side) for side in zip(*pairs)) if pairs else (np.zeros(0), np.zeros(0))
+    return classification(predicted[predicted != 0], truth[predicted != 0]) if predicted.any() else {}
+
+
+def _block_scores(tiles: list[Tile], fit: _Fitting) -> tuple[dict[str, Any], str]:
+    parts = [tile.with_labels(*block_split(tile.train, fit.seed + i)) for i, tile in enumerate(tiles) if tile.train.any()]
+    taught = np.unique(np.concatenate([part.train[part.train != 0] for part in parts]))
+    tests = [(part, np.isin(part.test, taught)) for part in parts]
+    if len(taught) < 2 or not any(mask.any() for _, mask in tests):
+        return {}, "The labels lie too close together to hold any out in blocks, so accuracy was not measured."
+    trial = fit(parts)
+    scores = _scores([(trial.apply(part.pixels(), mask, fit.device)[0][mask], part.test[mask]) for part, mask in tests if mask.any()])
+    scored = {number for number, count in zip(scores.get("classes", ()), scores.get("pixels", ())) if count}
+    left = sorted({number for tile in tiles for number in np.unique(tile.train).tolist()} - scored - {0})
+    note = f" Classes not on both sides of the split are not scored: {', '.join(map(str, left))}." if left else ""
+    return scores, f"Scored on spatial blocks with a buffer of {BUFFER} pixels; the map then learns from all labels.{note}"
+
+
+def _plan(tiles: list[Tile], fit: _Fitting, split: str, fraction: float) -> tuple[list[Tile], dict[str, Any], str]:
+    """The tiles with the labels to fit and test the final model on, any scores from a trial one, and the protocol."""
+    classes = {number for tile in tiles for number in np.unique(tile.train).tolist()} - {0}
+    require(2 <= len(classes) <= MOST_CLASSES, f"The labels hold {len(classes)} classes; give from 2 to {MOST_CLASSES}.")
+    if any(tile.test.any() for tile in tiles):
+        shared = sum(np.count_nonzero((tile.train != 0) & (tile.test != 0)) for tile in tiles)
+        tiles = [tile.with_labels(tile.train, tile.test * (tile.train == 0)) for tile in tiles]
+        require(any(tile.test.any() for tile in tiles), "Every test label is also a training label. Give other pixels.")
+        return tiles, {}, "Scored on the test labels" + (f", less {shared} pixels that are also training labels." if shared else ".")
+    if split == "random":
+        tiles = [tile.with_labels(*random_split(tile.train, fraction, fit.seed)) for tile in tiles]
+        return tiles, {}, f"Trained on a random {fraction:.0%} of each class and scored on the rest, which flatters."
+    return (tiles, *_block_scores(tiles, fit)) if split == "blocks" else (tiles, {}, "No labels were held out.")
+
+
+def _tile_files(folder: Path, tile: Tile, single: bool, format: str | None) -> list[Path]:
+    """The class ids, the map in colour, and the confidence."""
+    ends = "labels.tif", "map.png", "confidence" + map_suffix(format, tile.cube().georeference)
+    return [folder / end if single else folder / Path(end).stem / f"{tile.name}{Path(end).suffix}" for end in ends]
+
+
+def classify(
+    cube: CubeLike, labels: Labels | None = None, output: PathLike | None = None, *, test_labels: Labels | None = None,
+    model: PathLike = "trees", split: str = "blocks", train_fraction: float = 0.15, epochs: int | None = None,
+    format: str | None = None, seed: int = 0, device: str = "auto", overwrite: bool = False,
+    progress: Progress | None = None, **reading: Any,
+) -> Classification:  # fmt: skip
+    """Give every pixel a class.
+
+    Args:
+        cube: A cube, a path or an array; or a folder of tiles.
+        labels: Class ids (rows, cols), 0 where unknown, as an array or a file; for tiles, a folder paired by stem.
+            With a saved model they are optional, and only scored.
+        output: A folder for the maps, the scores, the model and a report.
+        test_labels: Labels to score on, in place of a split.
+        model: `trees`, `svm`, `pyresnet` or `pyresnet-msst` to fit; or a saved classifier to apply.
+        split: Where the accuracy comes from: `blocks`, `random` or `none`.
+        train_fraction: The share of each class that a random split trains on.
+        epochs: For the two networks.
+        format: Of the confidence map, as in `predict`.
+        seed: For the split and the fit.
+        device: For the two networks.
+        overwrite: Replace earlier results.
+        progress: Called as the work advances.
+        reading: Options of `read`.
+    """
+    require_choice("split", split, SPLITS)
+    require(0 < train_fraction < 1, f"--train-fraction must lie between 0 and 1, not {train_fraction}.")
+    saved = None if model in METHODS else Path(model)
+    require(not saved or saved.exists(), f"{model} is neither a classifier file nor one of: {', '.join(METHODS)}.")
+    saved = saved / "classifier.safetensors" if saved and saved.is_dir() else saved
+    require(saved or labels is not None, "Give the labels to learn from, or a saved classifier with --model.")
+    tiles, single = gather_tiles(cube, labels, test_labels, reading)
+    require(single or output, "A folder of tiles needs an output folder.")
+    folder = Path(output) if output else None
+    files: Callable[[Tile], list[Path]] = partial(_tile_files, folder or Path(), single=single, format=format)
+    if folder:
+        shared = [folder / name for name in ("report.html", "metrics.json", "classes.csv", "confusion.csv")]
+        maps = [file for tile in tiles for path in files(tile) for file in map_files(path)]
+        inputs = input_files(saved, *reading.values(), *(source for tile in tiles for source in tile.sources))
+        claim([*shared, *maps, *([] if saved else [folder / "classifier.safetensors"])], overwrite, inputs)
+
+    if saved:
+        classifier, metrics, protocol = Classifier.load(saved), {}, "A saved classifier was applied; any labels were only scored."
+        tiles = [tile if tile.test.any() else tile.with_labels(tile.test, tile.train) for tile in tiles]
+    else:
+        fit = _Fitting(os.fspath(model), seed, epochs, device, progress)
+        tiles, metrics, protocol = _plan(tiles, fit, split, train_fraction)
+        classifier = fit(tiles)
+    colours, pairs, pictures = class_colours(classifier.classes), [], {}
+    advance = counter(progress, "Mapping", len(tiles))
+    for tile in tiles:
+        pixels = tile.pixels()
+        found, confidence = classifier.apply(pixels, None, device)
+        pairs.append((found[tile.test != 0], tile.test[tile.test != 0]))
+        if folder:
+            ids, picture, certainty = files(tile)
+            place = pixels.cube.georeference
+            write_tiff(ids, Cube(found[..., None], nodata=0, georeference=place), colours if found.dtype == np.uint8 else None)
+            write_png(picture, class_picture(found, colours))
+            write_map(certainty, confidence, place)
+            if len(pictures) < PICTURES:
+                pictures[tile.name] = class_panels(found, confidence, pixels, colours)
+        advance()
+    result = Classification(found, confidence, metrics or _scores(pairs), protocol)
+    if folder:
+        if not saved:
+            classifier.save(folder / "classifier.safetensors")
+        scores, columns = result.metrics, ["classes", "pixels", "precision", "recall", "f1"]
+        write_json(shared[1], {"protocol": protocol, **scores})
+        write_csv(shared[2], ["class", *columns[1:]], zip(*(scores.get(key, ()) for key in columns)))
+        ids_and_rows = zip(scores.get("classes", ()), scores.get("confusion", ()))
+        write_csv(shared[3], ["true class", *scores.get("classes", ())], ([number, *row] for number, row in ids_and_rows))
+        write_class_page(shared[0], result, pictures, colours, classifier.method)
+    return result

@@ -1,0 +1,117 @@
+"""`train`: from a data set and options to a run."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from dmssn.data.files import FileSample, settle_orientation
+from dmssn.data.samples import Sample, SimulatedSample
+from dmssn.errors import require, require_choice
+from dmssn.io.atomic import claim
+from dmssn.io.datasets import read_data_set
+from dmssn.io.splits import split_ids
+from dmssn.models.weights import Weights
+from dmssn.nn.devices import launch_rank
+from dmssn.progress import Progress, log
+from dmssn.spectral.survey import fingerprint
+from dmssn.tasks.run_report import write_run_report
+from dmssn.training.loop import Hardware
+from dmssn.training.recipe import FINE_TUNING, PRESETS, make_recipe, merged, read_config
+from dmssn.training.run import Run, run_training
+
+PathLike = str | os.PathLike[str]
+FEW_SCENES = 1000
+
+
+def _file_samples(folder: Path, split: str | None, reading: dict[str, Any]) -> tuple[list[FileSample], list[FileSample]]:
+    data = read_data_set(folder)
+    require(not data.lone_masks, f"{data.lone_masks and data.lone_masks[0]} has no cube of the same stem. Add or remove it.")
+    if data.lone_cubes:
+        log.warning("%d cubes have no mask and are left out, such as %s.", len(data.lone_cubes), data.lone_cubes[0])
+    split = split or data.default_split
+    names, test = split_ids(split, list(data.pairs)) if split else ([n for n in data.pairs if n not in data.test], data.test)
+    require(names, f"{folder} has no training scenes.")
+    if test:
+        log.info("%d training scenes; %d test scenes are kept out.", len(names), len(test))
+    samples, _ = settle_orientation([FileSample(name, *data.pairs[name], reading) for name in (*names, *test)])
+    return samples[: len(names)], samples[len(names) :]
+
+
+def _sensor(sample: Sample, side: int) -> dict[str, Any]:
+    """The settings that tie a model to this scene's camera. Scenes are never enlarged."""
+    cube = sample.load()[0]
+    wavelengths = None if cube.wavelengths is None else tuple(cube.wavelengths.tolist())
+    side = min(side, max(32, 16 * round(max(cube.shape[:2]) / 16)))
+    return {"preparation": {"bands": cube.shape[2], "wavelengths": wavelengths, "side": side}}
+
+
+def train(
+    data: PathLike, output: PathLike, *, preset: str | None = None, from_: PathLike | None = None,
+    config: PathLike | dict[str, Any] | None = None, epochs: int | None = None, split: str | None = None,
+    seed: int | None = None, resume: bool = False, overwrite: bool = False, cache: PathLike | None = None,
+    device: str = "auto", devices: int = 1, nodes: int = 1, precision: str = "auto", progress: Progress | None = None,
+    **reading: Any,
+) -> Run:  # fmt: skip
+    """Train a model, and write `model.safetensors` and `report.html` in the run's folder.
+
+    Args:
+        data: A folder with `cubes/` and `masks/`, a download of HSOD-BIT or HS-SOD, or `simulated`.
+        output: The run's folder.
+        preset: `universal` (the default) takes any camera; `paper` is the paper's network, tied to the data's bands.
+        from_: A model to fine-tune, or `scratch`. Under the universal preset, with fewer than 1,000 scenes and no
+            change to the network, the default is the bundled model.
+        config: A TOML file, or its content, that changes the preset.
+        epochs: In place of the recipe's.
+        split: `dmssn` or `smn`: a published split, whose test scenes are only scored.
+        seed: In place of the recipe's.
+        resume: Continue from the last finished epoch.
+        overwrite: Replace an earlier run.
+        cache: A folder for prepared scenes that runs can share; by default `cache` in the run's.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+        devices: Processes on each node.
+        nodes: Machines.
+        precision: `auto`, `32`, `bf16-mixed` or `16-mixed`.
+        progress: Called as the work advances.
+        reading: Options of `read`.
+    """
+    folder, simulated = Path(output), os.fspath(data) == "simulated" and not Path(data).exists()
+    changes = dict(config) if isinstance(config, dict) else read_config(Path(config)) if config else {}
+    named = changes.pop("preset", None)
+    preset = preset or named
+    require_choice("preset", preset or "universal", PRESETS)
+    changes = merged(changes, {} if epochs is None else {"training": {"epochs": epochs}}, {} if seed is None else {"seed": seed})
+    if launch_rank()[0] == 0:
+        earlier = [folder / name for name in ("model.safetensors", "last.safetensors", "report.html")]
+        require(resume or overwrite or not earlier[1].exists(), f"{folder} holds a run. Add --resume or --overwrite.")
+        claim(earlier, overwrite or resume, [Path(from_), Path(from_, earlier[0].name)] if from_ else [])
+    files, test = ([], []) if simulated else _file_samples(Path(data), split, reading)
+
+    standard = preset != "paper" and not {"network", "preparation"} & changes.keys()
+    from_ = from_ or ("universal" if standard and 0 < len(files) < FEW_SCENES else "scratch")
+    start = None if from_ == "scratch" else Weights.load(os.fspath(from_))
+    settings = PRESETS[preset or "universal"]
+    if start:
+        kind = "universal" if start.preparation.relative else "paper"
+        require(preset in (None, kind), f"{from_} is a {kind} model, and cannot start the {preset} preset.")
+        log.info("Fine-tuning from %s.", from_)
+        shape = {"network": asdict(start.network.architecture), "preparation": asdict(start.preparation)}
+        settings = merged(PRESETS[kind], shape, FINE_TUNING[kind])
+    blame = config if isinstance(config, str | os.PathLike) else "The options"
+    recipe = make_recipe(merged(settings, changes), blame)
+    simulation = recipe.simulation
+    samples: list[Sample] = [*files] or [SimulatedSample(recipe.seed, i, simulation.bands, simulation.size) for i in range(simulation.scenes)]
+    if not recipe.preparation.relative:
+        settings = merged(settings, _sensor(samples[0], recipe.preparation.side))
+    settings = merged(settings, changes)
+    recipe = make_recipe(merged(settings, {"network": {"bands": settings["preparation"]["bands"]}}), blame)
+    run = run_training(
+        samples, recipe, folder, start, resume=resume, hardware=Hardware(device, devices, nodes, precision),
+        cache=Path(cache) if cache else None, progress=progress,
+        fingerprints={sample.name: fingerprint(sample.read()) for sample in files},
+    )  # fmt: skip
+    if run.leader:
+        write_run_report(run, {sample.name: sample for sample in samples}, test, device, progress)
+    return run

@@ -1,0 +1,86 @@
+"""Cubes paired with their class labels: one, a folder of tiles, or WHU-OHS's layout."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dmssn.cube import Cube
+from dmssn.errors import require
+from dmssn.io.cubes import CubeLike, read
+from dmssn.io.folders import find_cubes, find_maps, stem
+from dmssn.io.maps import read_labels
+from dmssn.spectral.pixels import Pixels
+
+Labels = np.ndarray | str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A cube, opened when needed, with class ids (rows, cols) to train on and to test on; 0 is unknown."""
+
+    name: str
+    cube: Callable[[], Cube]
+    pixels: Callable[[], Pixels]
+    train: np.ndarray
+    test: np.ndarray
+    sources: tuple[object, ...]
+
+    def with_labels(self, train: np.ndarray, test: np.ndarray) -> Tile:
+        """The same cube under other labels."""
+        return replace(self, train=train, test=test)
+
+
+def _class_ids(labels: Labels | None, cube: Cube) -> np.ndarray:
+    if labels is None:
+        return np.broadcast_to(np.uint8(0), cube.shape[:2])
+    name, values = (labels, read_labels(Path(labels))) if isinstance(labels, str | os.PathLike) else ("The label array", np.asarray(labels))
+    hint = " It may be transposed." if values.shape == cube.shape[1::-1] else ""
+    require(values.shape == cube.shape[:2], f"{name} has shape {values.shape}, but {cube.name} has {cube.shape[:2]} pixels.{hint}")
+    require(values.dtype.kind in "buif", f"{name} holds {values.dtype} values, not class ids.")
+    values = np.where(values > 0, values, 0)  # NaN and negative values mean unknown too
+    require(values.max() < 2**31 and not (values % 1).any(), f"{name} holds values that are not whole class ids.")
+    return values.astype(np.min_scalar_type(int(values.max())))
+
+
+def _tile(name: str, source: CubeLike, train: Labels | None, test: Labels | None, reading: dict[str, Any], keep: bool) -> Tile:
+    cube = partial(read, source, **reading)
+
+    def pixels() -> Pixels:
+        return Pixels.of(cube())
+
+    opened = cube()
+    ids = _class_ids(train, opened), _class_ids(test, opened)
+    if keep:
+        return Tile(name, lambda: opened, cache(lambda: Pixels.of(opened)), *ids, (source, train, test))
+    return Tile(name, cube, pixels, *ids, (source, train, test))
+
+
+def gather_tiles(
+    source: CubeLike, labels: Labels | None, test: Labels | None, reading: dict[str, Any]
+) -> tuple[list[Tile], bool]:
+    """The tiles, and whether the source was a single cube."""
+    folder = Path(source) if isinstance(source, str | os.PathLike) else None
+    if folder and (folder / "tr/image").is_dir():
+        # WHU-OHS: learn from `tr` and test on `ts`. Tiles of different parts may share a stem.
+        tiles = []
+        for part in ("tr", "ts") if (folder / "ts/image").is_dir() else ("tr",):
+            maps = find_maps(folder / part / "label")
+            for name, path in find_cubes([folder / part / "image"]).items():
+                pair = (maps.get(stem(path)), None) if part == "tr" else (None, maps.get(stem(path)))
+                tiles.append(_tile(f"{part}_{name}", path, *pair, reading, keep=False))
+        return tiles, False
+    cubes = find_cubes([folder]) if folder and folder.is_dir() else {}
+    if not cubes or list(cubes.values()) == [folder]:
+        return [_tile(stem(folder) if folder else "scene", source, labels, test, reading, keep=True)], True
+    require(not any(isinstance(x, np.ndarray) for x in (labels, test)), f"{folder} holds tiles, so give a folder of labels.")
+    train_maps, test_maps = ({} if given is None else find_maps(Path(given)) for given in (labels, test))  # type: ignore[arg-type]
+    for name, path in (train_maps | test_maps).items():
+        require(name in map(stem, cubes.values()), f"{path} has no cube of the same stem in {folder}.")
+    return [_tile(n, p, train_maps.get(stem(p)), test_maps.get(stem(p)), reading, keep=False) for n, p in cubes.items()], False

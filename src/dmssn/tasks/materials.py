@@ -1,0 +1,39 @@
+"""`homogenize`: a cube as a few materials."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from dmssn.errors import require
+from dmssn.io.cubes import CubeLike, read
+from dmssn.results import Materials
+from dmssn.spectral.mixture import fit_labeller, sample_indices
+from dmssn.spectral.objects import label_spectra
+from dmssn.spectral.stream import Binning, gather, visit
+from dmssn.spectral.survey import survey
+
+
+def homogenize(cube: CubeLike, materials: int = 50, seed: int = 0, **reading: Any) -> Materials:
+    """Give each pixel its most likely material under a Gaussian mixture, and average each one (equations 1-2).
+
+    Works at the cube's own size, in every band and in its units. `reading` holds options of `read`.
+    """
+    require(1 <= materials <= 1000, f"materials must be from 1 to 1,000, not {materials}.")
+    cube = read(cube, **reading).loaded()
+    found = survey(cube)
+    require(found.valid.any(), f"{cube.name} has no valid pixel: all are NaN or the no-data value.")
+    binning, generator = Binning.of(cube, found.good), torch.Generator().manual_seed(seed)
+    chosen = np.zeros(cube.shape[:2], bool)
+    chosen.flat[sample_indices(torch.from_numpy(found.valid), generator).numpy()] = True
+    rows, cols, sample = gather(cube, chosen, binning)
+    order = np.random.default_rng(0).permutation(np.lexsort((cols, rows)))
+    sample = torch.from_numpy(sample.T.take(order[np.isfinite(sample.sum(1))[order]], 1)).T
+    require(len(sample), f"{cube.name} has no pixel with a value in every band.")
+    label, labels = fit_labeller(sample, materials, generator), np.zeros(cube.shape[:2], np.int32)
+
+    def assign(rows: np.ndarray, cols: np.ndarray, values: np.ndarray) -> None:
+        labels[rows, cols] = (label(torch.from_numpy(values).T).numpy() + 1) * np.isfinite(values.sum(0))
+
+    visit(cube, found.valid, binning, assign)
+    return Materials(labels - 1, label_spectra(cube, labels, materials)[0], cube.wavelengths)

@@ -1,0 +1,40 @@
+"""`export`: a network as ONNX."""
+
+import logging
+import os
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+import torch
+
+from dmssn.errors import InputError, require
+from dmssn.io.atomic import claim, writing
+from dmssn.models import load_model
+from dmssn.models.loading import ModelLike
+from dmssn.models.network import NetworkModel
+
+
+def export(model: ModelLike, output: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+    """Write a model's network with free height and width. It takes `model.inputs(cube)` and gives `logits`."""
+    require(find_spec("onnx") and find_spec("onnxscript"), 'Export needs the onnx extra: pip install ".[onnx]".')
+    loaded, path = load_model(model, "cpu"), Path(output)
+    if not isinstance(loaded, NetworkModel):
+        raise InputError(f"{loaded.name} is a classical method, which has no network to export.")
+    claim([path], overwrite, [Path(loaded.name)])
+    network, preparation, free = loaded.network, loaded.preparation, torch.export.Dim.DYNAMIC
+    # Sides that no stride divides, so that none is taken for granted.
+    rows, cols, shape = 75, 99, network.architecture
+    inputs = {"spectra": torch.rand(1, shape.bands, rows, cols), "valid": torch.ones(1, rows, cols, dtype=torch.bool)}
+    if preparation.materials:
+        inputs = {"spectra": torch.rand(1, preparation.materials, shape.bands), "labels": torch.zeros(1, rows, cols).long()}
+    if shape.cues:
+        inputs["cues"] = torch.rand(1, shape.cues, 2 * rows, 2 * cols)
+    axes = {name: {x.ndim - 2: free, x.ndim - 1: free} if x.shape[-1] % cols == 0 and x.shape[-2] % rows == 0 else {} for name, x in inputs.items()}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), writing(path) as temporary:
+        torch.onnx.export(
+            network, (), temporary, kwargs=inputs, input_names=list(inputs), output_names=["logits"], dynamic_shapes=axes,
+            dynamo=True, external_data=False, verbose=False,
+        )  # fmt: skip
+    return path

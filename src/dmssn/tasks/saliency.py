@@ -1,0 +1,52 @@
+"""`predict`: salient objects in one cube, or in many with files for results."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from dmssn.errors import require
+from dmssn.io.cubes import CubeLike
+from dmssn.models.loading import ModelLike, shared_model
+from dmssn.nn.devices import own_device
+from dmssn.progress import Progress
+from dmssn.results import Saliency
+
+if TYPE_CHECKING:
+    from dmssn.tasks.batch import Batch
+
+PathLike = str | os.PathLike[str]
+
+
+def predict(
+    source: CubeLike | Sequence[PathLike], output: PathLike | None = None, *, model: ModelLike = "universal",
+    format: str | None = None, overwrite: bool = False, resume: bool = False, device: str = "auto",
+    progress: Progress | None = None, **options: Any,
+) -> Saliency | Batch:  # fmt: skip
+    """Find the objects that stand out.
+
+    Args:
+        source: A cube, a path or a (rows, cols, bands) array. With `output`: any files and folders.
+        output: The folder for maps, tables and the report.
+        model: `universal`, a model file, a classical method's name, or a loaded model.
+        format: Of the maps: `png`, `tif`, `envi` or `npy`. By default PNG, or GeoTIFF for georeferenced input.
+        overwrite: Replace earlier results.
+        resume: Skip the scenes that an earlier run finished.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+        progress: Called as scenes finish.
+        options: `threshold`, `min_area`, `split_touching`, `erode` and `tile` of `Model.predict`, and the options of
+            `read`.
+
+    Returns:
+        The cube's `Saliency` or, with `output`, a `Batch` that lists what was done and what failed.
+    """
+    several = isinstance(source, list | tuple) and all(isinstance(item, str | os.PathLike) for item in source)
+    if output is None:
+        require(not several, "Several inputs need an output folder.")
+        return shared_model(model, device).predict(source, **options)  # type: ignore[arg-type]
+    from dmssn.tasks.batch import Output, run_batch
+
+    sources: Any = source if several else [source]
+    loaded = shared_model(model, own_device(device))
+    return run_batch(sources, loaded, Output(os.fspath(output), format), options, overwrite, resume, progress)
