@@ -49,7 +49,9 @@ def _difference(centre: Tensor, surround: Tensor) -> Tensor:
 def orientation(image: Tensor) -> Tensor:
     """Contrast in the Gabor energy of the intensity at four angles."""
     y, x = torch.meshgrid(torch.arange(-4.0, 5), torch.arange(-4.0, 5), indexing="ij")
-    phases = torch.stack([x * math.cos(k * math.pi / 4) + y * math.sin(k * math.pi / 4) for k in range(4)]) * math.pi / 2.5
+    phases = (
+        torch.stack([x * math.cos(k * math.pi / 4) + y * math.sin(k * math.pi / 4) for k in range(4)]) * math.pi / 2.5
+    )
     filters = torch.cat([phases.cos(), phases.sin()]) * torch.exp(-(x * x + y * y) / 8)
     filters = (filters - filters.mean((1, 2), keepdim=True))[:, None]
     levels = pyramid(image.mean(0, keepdim=True))

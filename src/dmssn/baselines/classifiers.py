@@ -44,7 +44,9 @@ def fit_trees(features: Array, classes: Array, seed: int) -> Arrays:
         "roots": roots.astype(np.int32),
         "feature": np.concatenate(leaves).astype(np.int32),
         "threshold": np.concatenate([tree.threshold for tree in trees]),
-        "children": np.concatenate([np.c_[t.children_left, t.children_right] + r for t, r in zip(trees, roots)]).astype(np.int32),
+        "children": np.concatenate([np.c_[t.children_left, t.children_right] + r for t, r in zip(trees, roots)]).astype(
+            np.int32
+        ),
     }
 
 
@@ -83,7 +85,9 @@ def fit_svm(features: Array, classes: Array) -> Arrays:
     svm = SVC(C=100, gamma=gamma).fit(features, classes)
     owner = np.repeat(np.arange(len(svm.classes_)), svm.n_support_)
     first, second = np.triu_indices(len(svm.classes_), 1)
-    weights = svm.dual_coef_[second - 1] * (owner == first[:, None]) + svm.dual_coef_[first] * (owner == second[:, None])
+    weights = svm.dual_coef_[second - 1] * (owner == first[:, None]) + svm.dual_coef_[first] * (
+        owner == second[:, None]
+    )
     sign = -1 if len(first) == 1 else 1  # scikit-learn flips the two-class case
     return {
         "vectors": svm.support_vectors_.astype(np.float32), "gamma": np.array(gamma),
@@ -97,7 +101,9 @@ def svm_votes(svm: Arrays, features: Array, classes: int) -> Array:
     vectors, weights, bias, pairs = (torch.from_numpy(svm[name]) for name in ("vectors", "weights", "bias", "pairs"))
     sides, votes = torch.eye(classes)[pairs], []
     for part in torch.from_numpy(features).split(512):
-        squared = torch.addmm(vectors.square().sum(1), part, vectors.T, alpha=-2).add_(part.square().sum(1, keepdim=True))
+        squared = torch.addmm(vectors.square().sum(1), part, vectors.T, alpha=-2).add_(
+            part.square().sum(1, keepdim=True)
+        )
         wins = (squared.mul_(-float(svm["gamma"])).clamp_(min=-50).exp_() @ weights + bias > 0).float()
         votes.append(wins @ sides[0] + (1 - wins) @ sides[1])
     return (torch.cat(votes) / (len(pairs.unique()) - 1)).numpy()

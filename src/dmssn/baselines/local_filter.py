@@ -52,7 +52,9 @@ def local_matched_filter(pixels: Pixels, target: Array) -> Array:
     matrix = np.column_stack([matrix[:, :COMPONENTS], rest])
     image = pixels.map(lambda values: values @ matrix - moments.mean @ matrix, matrix.shape[1], fill=0)
     image, reach = np.ascontiguousarray(image.transpose(2, 0, 1)), max(RADII)
-    ground = np.stack(in_threads(lambda plane: ring_median(np.pad(plane, reach, "reflect"), _ring(RADII), reach), image))
+    ground = np.stack(
+        in_threads(lambda plane: ring_median(np.pad(plane, reach, "reflect"), _ring(RADII), reach), image)
+    )
     wanted = ((target - moments.mean) @ matrix).astype(np.float32)[:, None]
     spectra, grounds = image.reshape(len(image), -1), ground.reshape(len(image), -1)
     parts = [slice(start, start + 8192) for start in range(0, valid.size, 8192)]

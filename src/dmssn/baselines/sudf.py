@@ -15,7 +15,10 @@ def _features(image: Tensor, segments: Tensor, count: int) -> Tensor:
     with torch.random.fork_rng([]), torch.enable_grad():
         torch.manual_seed(0)
         network = nn.Sequential(
-            convolution(len(image), WIDTH, 1), convolution(WIDTH, WIDTH), nn.Conv2d(WIDTH, WIDTH, 1), nn.BatchNorm2d(WIDTH)
+            convolution(len(image), WIDTH, 1),
+            convolution(WIDTH, WIDTH),
+            nn.Conv2d(WIDTH, WIDTH, 1),
+            nn.BatchNorm2d(WIDTH),
         )
         optimizer = torch.optim.SGD(network.parameters(), 0.1, 0.9)
         batch = image[None].contiguous(memory_format=torch.channels_last)

@@ -13,11 +13,14 @@ CubeOutput = Annotated[Path, Option("--output", "-o", metavar="FILE", help="ENVI
 
 
 def train(
-    data: Annotated[Path, Argument(metavar="DATA", help="A folder with cubes/ and masks/, HSOD-BIT, HS-SOD, or: simulated.")],
+    data: Annotated[
+        Path, Argument(metavar="DATA", help="A folder with cubes/ and masks/, HSOD-BIT, HS-SOD, or: simulated.")
+    ],
     output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The run's folder.")],
     preset: Annotated[str | None, Option(help="universal (the default) or paper.")] = None,
     from_: Annotated[
-        str | None, Option("--from", help="universal, a model file or scratch. By default few scenes fine-tune universal.")
+        str | None,
+        Option("--from", help="universal, a model file or scratch. By default few scenes fine-tune universal."),
     ] = None,
     config: Annotated[Path | None, Option(help="A TOML file that changes the preset.")] = None,
     epochs: Annotated[int | None, Option(help="In place of the recipe's.")] = None,
@@ -49,15 +52,29 @@ def simulate(
     output: OutputFolder,
     count: Annotated[int, Option("--count", "-n", help="The number of scenes.")],
     seed: Seed = 0,
-    bands: Annotated[int | None, Option(help="One camera with this many bands; by default each scene has its own.")] = None,
+    bands: Annotated[
+        int | None, Option(help="One camera with this many bands; by default each scene has its own.")
+    ] = None,
     size: Annotated[int, Option(help="Pixels a side.")] = 256,
-    view: Annotated[str | None, Option(help="ground, drone, aerial, bench, flat, hidden or tray; by default a mix.")] = None,
+    view: Annotated[
+        str | None, Option(help="ground, drone, aerial, bench, flat, hidden or tray; by default a mix.")
+    ] = None,
     empty: Annotated[bool, Option("--empty", help="Make scenes with no object.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Make a labelled data set of simulated scenes."""
     with progress_bars() as progress:
-        dmssn.simulate(output, count, seed=seed, bands=bands, size=size, view=view, empty=empty, overwrite=overwrite, progress=progress)
+        dmssn.simulate(
+            output,
+            count,
+            seed=seed,
+            bands=bands,
+            size=size,
+            view=view,
+            empty=empty,
+            overwrite=overwrite,
+            progress=progress,
+        )
     say(f"Scenes: {count}, in {output}")
 
 
@@ -82,12 +99,16 @@ def encode(
     if json:
         say_json({"channels": result.cube.shape[2], "mse": result.mse, "pca_mse": result.pca_mse, "ratio": ratio})
     else:
-        say(f"Mean squared error on pixels that were not fitted: {result.mse:.4g}; PCA: {result.pca_mse:.4g}; ratio {ratio:.3f}.")
+        say(
+            f"Mean squared error on pixels that were not fitted: {result.mse:.4g}; PCA: {result.pca_mse:.4g}; ratio {ratio:.3f}."
+        )
         say(f"Wrote {output}. Keep {result.codec} beside it, to decode.")
 
 
 def decode(
-    file: Annotated[Path, Argument(metavar="FILE", help="What encode wrote.")], output: CubeOutput, overwrite: Overwrite = False
+    file: Annotated[Path, Argument(metavar="FILE", help="What encode wrote.")],
+    output: CubeOutput,
+    overwrite: Overwrite = False,
 ) -> None:
     """Restore an encoded cube's bands, units and wavelengths."""
     dmssn.decode(file, output, overwrite=overwrite)

@@ -34,7 +34,9 @@ def info(
     source: Annotated[Path, Argument(metavar="CUBE", help="A cube, or a data set's folder.")],
     json: Json = False,
     rgb: Annotated[Path | None, Option(help="Save the cube's colour rendering to this PNG file.")] = None,
-    figure: Annotated[Path | None, Option(help="Save a data set's object sizes and centroids to this PNG file.")] = None,
+    figure: Annotated[
+        Path | None, Option(help="Save a data set's object sizes and centroids to this PNG file.")
+    ] = None,
     overwrite: Overwrite = False,
     **reading: Any,
 ) -> int:
@@ -77,8 +79,12 @@ def predict(
             **reading,
         )  # fmt: skip
     if batch.objects or batch.skipped:
-        others = "".join(f", {len(names)} {word}" for word, names in (("skipped", batch.skipped), ("failed", batch.failed)) if names)
-        say(f"Scenes: {len(batch.objects)} done{others}. Objects: {sum(batch.objects.values())}. Open {output / 'report.html'}")
+        others = "".join(
+            f", {len(names)} {word}" for word, names in (("skipped", batch.skipped), ("failed", batch.failed)) if names
+        )
+        say(
+            f"Scenes: {len(batch.objects)} done{others}. Objects: {sum(batch.objects.values())}. Open {output / 'report.html'}"
+        )
     return 2 if batch.failed else 0
 
 
@@ -97,7 +103,14 @@ def evaluate(
 
     with progress_bars() as progress:
         results: Any = dmssn.evaluate(
-            predictions, masks, protocol=protocol, split=split, csv=csv, plot=plot, overwrite=overwrite, progress=progress
+            predictions,
+            masks,
+            protocol=protocol,
+            split=split,
+            csv=csv,
+            plot=plot,
+            overwrite=overwrite,
+            progress=progress,
         )
     if json:
         say_json(results[0].summary() if len(results) == 1 else {x.name: x.summary() for x in results})
@@ -105,8 +118,17 @@ def evaluate(
         say_scores({x.name: x.scores for x in results})
         say("Images scored: " + ", ".join(str(len(x.images)) for x in results))
     if protocol == "paper":
-        log.info("As in the authors' scripts, paper_pre is recall, paper_rec is precision, and paper_auc is no ROC area.")
+        log.info(
+            "As in the authors' scripts, paper_pre is recall, paper_rec is precision, and paper_auc is no ROC area."
+        )
     for result in results:
         for note, names in result.notes.items():
             if names:
-                log.warning("%s: %d %s (%s%s).", result.name, len(names), NOTES[note], ", ".join(names[:3]), "..." * (len(names) > 3))
+                log.warning(
+                    "%s: %d %s (%s%s).",
+                    result.name,
+                    len(names),
+                    NOTES[note],
+                    ", ".join(names[:3]),
+                    "..." * (len(names) > 3),
+                )

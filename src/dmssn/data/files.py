@@ -45,7 +45,10 @@ def alignment(cube: Cube, mask: np.ndarray) -> np.ndarray:
     A turn that gives the wrong shape scores minus infinity.
     """
     fits = np.array([turned(mask, turn).shape == cube.shape[:2] for turn in range(8)])
-    require(fits.any(), f"{cube.name} is {cube.shape[0]} x {cube.shape[1]} pixels, but its mask is {mask.shape[0]} x {mask.shape[1]}.")
+    require(
+        fits.any(),
+        f"{cube.name} is {cube.shape[0]} x {cube.shape[1]} pixels, but its mask is {mask.shape[0]} x {mask.shape[1]}.",
+    )
     outline = _edges(resize_area(mask == 1, (SIDE, SIDE))[..., None])
     if not outline.any() or (mask < 0).mean() > 0.5:  # scribbles do not follow edges
         return np.where(fits, 0, -np.inf)
@@ -56,7 +59,9 @@ def alignment(cube: Cube, mask: np.ndarray) -> np.ndarray:
     inner = gaussian_filter(valid.astype(float), 1.5) > 0.99
     edges = sum(e / (e[inner].mean() + 1e-6) for e in map(_edges, (image, shapes))) if inner.any() else inner
     edges = np.where(inner, edges, 2) + 0.1
-    return np.where(fits, [np.log(np.average(edges, weights=turned(outline, t)) / edges.mean()) for t in range(8)], -np.inf)
+    return np.where(
+        fits, [np.log(np.average(edges, weights=turned(outline, t)) / edges.mean()) for t in range(8)], -np.inf
+    )
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,15 @@ class FileSample:
     def _digest(self) -> str:
         cube, digest = self.read().loaded(), hashlib.sha256(self.mask.read_bytes() + bytes([self.turn]))
         digest.update(read_mask(self.mask, scribbles=True).tobytes())
-        digest.update(repr([cube.shape, cube.nodata, *(x is None or x.tolist() for x in (cube.wavelengths, cube.good_bands, cube.gain, cube.offset))]).encode())
+        digest.update(
+            repr(
+                [
+                    cube.shape,
+                    cube.nodata,
+                    *(x is None or x.tolist() for x in (cube.wavelengths, cube.good_bands, cube.gain, cube.offset)),
+                ]
+            ).encode()
+        )
         for rows in cube.strips():
             digest.update(np.asarray(cube.raw[rows, :]).ravel("K").data)
         return digest.hexdigest()

@@ -53,7 +53,9 @@ def guess_band_axis(array: Any, shape: tuple[int, ...]) -> tuple[int, str]:
         sample, known = (x.take(keep, axis) if len(keep) > 2 else x for x in (sample, known))
     sample = np.where(known, sample, 0)
     # Among near ties, the layouts that people use: bands last, then first.
-    scores = np.array([_shared_edges(sample / (np.abs(sample).max() or 1), axis) for axis in range(3)]) + np.array([0, -0.03, 0.03])
+    scores = np.array([_shared_edges(sample / (np.abs(sample).max() or 1), axis) for axis in range(3)]) + np.array(
+        [0, -0.03, 0.03]
+    )
     if scores.max() - np.sort(scores)[1] > 0.12 and min(shape) >= 5 and sample.size > 2000:
         return int(scores.argmax()), "from the data"
     if shape[0] == shape[1] != shape[2] or 2 * shape[2] <= min(shape[:2]):
@@ -76,7 +78,9 @@ def as_cube_array(array: Any, shape: tuple[int, ...], axis: int, path: Path) -> 
     return LazyArray((*shape[:axis], *shape[axis + 1 :], shape[axis]), array.dtype, fetch)
 
 
-def settle_band_axis(array: Any, shape: tuple[int, ...], path: Path, given: int | None, hints: set[int]) -> tuple[int, str]:
+def settle_band_axis(
+    array: Any, shape: tuple[int, ...], path: Path, given: int | None, hints: set[int]
+) -> tuple[int, str]:
     """The user's choice, else the metadata's, else the data's."""
     if given is not None:
         require(-3 <= given <= 2, f"--band-axis must be 0, 1 or 2, not {given}.")

@@ -107,7 +107,9 @@ def _numpy(path: Path) -> dict[str, Variable]:
         for name in content.files:
             with content.zip.open(f"{name}.npy") as stream:
                 old = np.lib.format.read_magic(stream) == (1, 0)
-                shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(stream)
+                shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(
+                    stream
+                )
             if dtype.kind in "buif":
                 found[name] = Variable(shape, partial(_npz_member, path, name))
     return found
@@ -136,11 +138,15 @@ def choose(path: Path, found: Mapping[str, Variable], fitting: list[str], wanted
     """The variable that was asked for, or the only one that fits."""
 
     def listed(names: Any) -> str:
-        return ", ".join(f"{name} ({' x '.join(map(str, found[name].shape))})" for name in list(names)[:12]) or "nothing"
+        return (
+            ", ".join(f"{name} ({' x '.join(map(str, found[name].shape))})" for name in list(names)[:12]) or "nothing"
+        )
 
     require(fitting, f"{path} holds no {what}: it has {listed(found)}.")
     if wanted is not None:
-        require(wanted.lstrip("/") in fitting, f"{path} has no {what} named {wanted!r}. Choose from: {listed(fitting)}.")
+        require(
+            wanted.lstrip("/") in fitting, f"{path} has no {what} named {wanted!r}. Choose from: {listed(fitting)}."
+        )
         return wanted.lstrip("/")
     remedy = "Choose one with --variable" if "3-D" in what else "Save the one that is meant in a file of its own"
     require(len(fitting) == 1, f"{path} holds more than one {what}: {listed(fitting)}. {remedy}.")

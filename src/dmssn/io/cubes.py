@@ -54,7 +54,9 @@ def _band_indices(bands: str | Sequence[int], cube: Cube) -> np.ndarray:
     for part in bands.split(",") if isinstance(bands, str) else map(str, bands):
         found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*(?:-\s*(\d+(?:\.\d+)?))?\s*(nm)?\s*", part)
         if not found or ("." in part and not found[3]):
-            raise InputError(f"--bands cannot use {part!r}. Give numbers from 0, as in 0-99,120, or a range: 450-900nm.")
+            raise InputError(
+                f"--bands cannot use {part!r}. Give numbers from 0, as in 0-99,120, or a range: 450-900nm."
+            )
         low, high = float(found[1]), float(found[2] or found[1])
         if not found[3]:
             require(low <= high < count, f"--bands {part}: {cube.name} has bands 0-{count - 1}.")
@@ -132,7 +134,13 @@ def input_files(*sources: object) -> list[Path]:
         if isinstance(source, str | os.PathLike) and os.path.exists(source):  # noqa: PTH110 - options need not be paths
             path = Path(source)
             header = None if path.is_dir() or path.suffix.lower() in READERS else envi.header_of(path)
-            files += images.band_files(path) if path.is_dir() else [path, header, *envi.data_files(header)] if header else [path]
+            files += (
+                images.band_files(path)
+                if path.is_dir()
+                else [path, header, *envi.data_files(header)]
+                if header
+                else [path]
+            )
     return files
 
 

@@ -50,7 +50,9 @@ def read_data_set(folder: Path) -> DataSet:
         cubes[stem(path)] = path
     pairs = {name: (path, masks[name]) for name, path in cubes.items() if name in masks}
     require(pairs, f"No cube in {cube_folder} has the stem of a mask in {mask_folder}.")
-    test = [name for name in pairs if "test" in (part.lower() for part in cubes[name].relative_to(cube_folder).parts[:-1])]
+    test = [
+        name for name in pairs if "test" in (part.lower() for part in cubes[name].relative_to(cube_folder).parts[:-1])
+    ]
     public = cube_folder.name.lower() == "hyperspectral" and not test and published_set(list(pairs))
     lone = ([path for name, path in found.items() if name not in pairs] for found in (cubes, masks))
     return DataSet(pairs, test, next(lone), next(lone), "dmssn" if public else None)

@@ -55,8 +55,17 @@ def _outlines(place: Georeference, inside: np.ndarray, corner: Sequence[int]) ->
         rings = [_degrees(place, np.array(ring)[:, ::-1] + corner - 0.5) for ring in shape["coordinates"]]
         turns = [(x[:-1] @ y[1:] - x[1:] @ y[:-1]) for x, y in ((ring - ring[0]).T for ring in rings)]
         # The outer ring runs anticlockwise and holes clockwise (RFC 7946).
-        polygons.append([ring[:: 1 if (turn > 0) == (i == 0) else -1].round(10).tolist() for i, (ring, turn) in enumerate(zip(rings, turns))])
-    return {"type": "MultiPolygon", "coordinates": polygons} if len(polygons) > 1 else {"type": "Polygon", "coordinates": polygons[0]}
+        polygons.append(
+            [
+                ring[:: 1 if (turn > 0) == (i == 0) else -1].round(10).tolist()
+                for i, (ring, turn) in enumerate(zip(rings, turns))
+            ]
+        )
+    return (
+        {"type": "MultiPolygon", "coordinates": polygons}
+        if len(polygons) > 1
+        else {"type": "Polygon", "coordinates": polygons[0]}
+    )
 
 
 def write_geojson(
@@ -66,10 +75,15 @@ def write_geojson(
     features = []
     with reading(path, "coordinates in WGS 84"):
         centres = np.reshape([(row["row"], row["col"]) for row in rows], (-1, 2))
-        for row, point, area in zip(rows, _degrees(place, centres).tolist(), _pixel_areas(place, centres)) if rows else ():
+        for row, point, area in (
+            zip(rows, _degrees(place, centres).tolist(), _pixel_areas(place, centres)) if rows else ()
+        ):
             geometry, facts = {"type": "Point", "coordinates": point}, {"longitude": point[0], "latitude": point[1]}
             if labels is not None:
                 inside = labels[row["top"] : row["bottom"], row["left"] : row["right"]] == row["id"]
-                geometry, facts["area_m2"] = _outlines(place, inside, (row["top"], row["left"])), float(area * row["area"])
+                geometry, facts["area_m2"] = (
+                    _outlines(place, inside, (row["top"], row["left"])),
+                    float(area * row["area"]),
+                )
             features.append({"type": "Feature", "geometry": geometry, "properties": {**row, **facts}})
     write_json(path, {"type": "FeatureCollection", "features": features})

@@ -66,7 +66,9 @@ def read_tiff(path: Path, band_axis: int | None = None) -> Cube:
             with lock, reading(path, "TIFF"), rasterio.Env(GDAL_CACHEMAX=256 << 20):
                 values = file.read(bands, window=window, out_dtype=dtype)
                 if masked:
-                    values[:, (file.read(alpha[0], window=window) if alpha else file.read_masks(1, window=window)) == 0] = np.nan
+                    values[
+                        :, (file.read(alpha[0], window=window) if alpha else file.read_masks(1, window=window)) == 0
+                    ] = np.nan
             return values.transpose(1, 2, 0)
 
         gain, offset = (np.array(values)[np.array(bands) - 1] for values in (file.scales, file.offsets))

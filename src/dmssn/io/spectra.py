@@ -35,7 +35,9 @@ def _ordered(column: np.ndarray) -> bool:
 def _wavelength_column(table: Table, columns: list[int]) -> int | None:
     named = [i for i in columns if re.search(r"wave|wvl|lambda|cent(er|re)|^\W*[nuµ]m\W*$", table.names[i], re.I)]
     plausible = [i for i in columns if _ordered(table.values[:, i]) and table.values[:, i].min() > 0.15]
-    ranked = sorted(plausible, key=lambda i: not 150 < table.values[:, i].min() < 3000 or np.ptp(table.values[:, i]) < 20)
+    ranked = sorted(
+        plausible, key=lambda i: not 150 < table.values[:, i].min() < 3000 or np.ptp(table.values[:, i]) < 20
+    )
     return next(iter(named + (plausible[:1] if plausible and plausible[0] == columns[0] else ranked)), None)
 
 

@@ -12,7 +12,10 @@ from dmssn.errors import InputError, reading, require
 def _published() -> dict[str, dict[str, dict[str, list[str]]]]:
     """By split, data set and part. From Qin et al. (DMSSN) and Liu et al. (SMN)."""
     lists = json.loads(Path(__file__).with_name("splits.json").read_bytes())
-    return {split: {name: {part: ids.split() for part, ids in parts.items()} for name, parts in sets.items()} for split, sets in lists.items()}
+    return {
+        split: {name: {part: ids.split() for part, ids in parts.items()} for name, parts in sets.items()}
+        for split, sets in lists.items()
+    }
 
 
 def published_set(names: list[str]) -> str | None:

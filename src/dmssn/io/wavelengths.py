@@ -5,7 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_TO_NANOMETRES = {"mm": 1e6, "millimeters": 1e6, "cm": 1e7, "centimeters": 1e7, "m": 1e9, "meters": 1e9, "angstroms": 0.1}
+_TO_NANOMETRES = {
+    "mm": 1e6,
+    "millimeters": 1e6,
+    "cm": 1e7,
+    "centimeters": 1e7,
+    "m": 1e9,
+    "meters": 1e9,
+    "angstroms": 0.1,
+}
 _NUMBER = r"(\d+(?:\.\d+)?)"
 
 

@@ -51,7 +51,13 @@ def _at_thresholds(hits: Array, alarms: Array, area: int, size: int) -> dict[str
         kinds = np.stack([hits, alarms, area - hits, size - area - alarms], -1)
         a, b = np.array([1, 1, 0, 0]) - found[..., None] / size, np.array([1, 0, 1, 0]) - area / size
         aligned = (kinds * (2 * a * b / (a * a + b * b) + 1) ** 2 / 4).sum(-1)
-    return {"precision": precision, "recall": recall, "alarms": alarms / max(size - area, 1), "f": f, "e": aligned / max(size - 1, 1)}
+    return {
+        "precision": precision,
+        "recall": recall,
+        "alarms": alarms / max(size - area, 1),
+        "f": f,
+        "e": aligned / max(size - 1, 1),
+    }
 
 
 def _stretched(counts: Counts) -> Counts:
@@ -94,7 +100,11 @@ def score_map(prediction: Array, mask: Array, protocol: str = "standard") -> Map
     adaptive = _at_thresholds(*scaled.above(min(twice_mean, 1)), area, truth.size)
     scores, unit = _basic(counts), 255 if prediction.dtype == np.uint8 else 1
     for name in "fe":
-        scores |= {f"max_{name}": curves[name].max(), f"mean_{name}": curves[name].mean(), f"adaptive_{name}": adaptive[name]}
+        scores |= {
+            f"max_{name}": curves[name].max(),
+            f"mean_{name}": curves[name].mean(),
+            f"adaptive_{name}": adaptive[name],
+        }
     stretch = (low * unit, 1 / ((high - low) * unit)) if high > low else (0.0, 1 / unit)
     scores |= {"weighted_f": weighted_f(prediction, truth, *stretch), "s": s_measure(prediction, truth, *stretch)}
     return MapScores({name: float(value) for name, value in scores.items()}, curves)

@@ -22,4 +22,10 @@ def detection(scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     counts = detection_counts(np.asarray(scores), np.asarray(truth))
     found, alarms = (float(np.trapezoid(n / max(n[0], 1), counts.values)) for n in counts.above(counts.values))
     auc = counts.auc()
-    return {"auc": auc, "ap": counts.average_precision(), "auc_tau_pd": found, "auc_tau_pf": alarms, "auc_oa": auc + found - alarms}
+    return {
+        "auc": auc,
+        "ap": counts.average_precision(),
+        "auc_tau_pd": found,
+        "auc_tau_pf": alarms,
+        "auc_oa": auc + found - alarms,
+    }

@@ -48,5 +48,7 @@ class ClassicalModel(Model):
     def score(self, source: Source, tile: int | None) -> tuple[np.ndarray, Explain]:
         """See `Model`."""
         require(not tile, f"--tile is for networks; {self.name} looks at the whole scene.")
-        scores = rx(Pixels(source.cube, source.found.good, source.valid)) if self.name == "rx" else self._on_image(source)
+        scores = (
+            rx(Pixels(source.cube, source.found.good, source.valid)) if self.name == "rx" else self._on_image(source)
+        )
         return stretched(scores).astype(np.float32), lambda: Insight(describe_materials(source), (), source.box)

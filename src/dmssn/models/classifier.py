@@ -52,8 +52,13 @@ class Classifier:
         """With the tiles' statistics: whitened components for the trees, standardized bands for the others."""
         first = tiles[0].cube
         wavelengths, bands = None if first.wavelengths is None else tuple(first.wavelengths.tolist()), first.shape[2]
-        sample = np.concatenate([tile.sample(50_000 // len(tiles) + 100) @ _to_bands(tile, bands, wavelengths) for tile in tiles])
-        require(len(sample) > 1 and np.ptp(sample, axis=0).any(), f"{first.name} is constant or empty: nothing tells classes apart.")
+        sample = np.concatenate(
+            [tile.sample(50_000 // len(tiles) + 100) @ _to_bands(tile, bands, wavelengths) for tile in tiles]
+        )
+        require(
+            len(sample) > 1 and np.ptp(sample, axis=0).any(),
+            f"{first.name} is constant or empty: nothing tells classes apart.",
+        )
         spread = sample.std(0) + 1e-6 * sample.std(0).max()
         matrix = np.diag(1 / spread)
         if method == "trees":
@@ -94,7 +99,10 @@ class Classifier:
             network.load_state_dict({key: torch.from_numpy(value) for key, value in self.arrays.items()})
         network.to(device).eval()
         stem = network.stem(torch.from_numpy(padded).permute(2, 0, 1)[None].to(device))[0].permute(1, 2, 0)
-        windows, votes = _patches(stem.cpu().numpy(), PATCH - 2), np.zeros((*wanted.shape, len(self.classes)), np.float32)
+        windows, votes = (
+            _patches(stem.cpu().numpy(), PATCH - 2),
+            np.zeros((*wanted.shape, len(self.classes)), np.float32),
+        )
         places = np.argwhere(wanted)
         with torch.autocast(device.type, torch.bfloat16, has_bfloat16(device)):
             for rows, cols in (places[start : start + 512].T for start in range(0, len(places), 512)):
@@ -118,7 +126,10 @@ class Classifier:
                 needed[inner] = wanted[rows]
                 votes = self._network_votes(features, needed, device)
             kept = wanted[rows] & pixels.valid[rows]
-            labels[rows], confidence[rows] = self.classes[votes[inner].argmax(2)] * kept, votes[inner].max(2).clip(0, 1) * kept
+            labels[rows], confidence[rows] = (
+                self.classes[votes[inner].argmax(2)] * kept,
+                votes[inner].max(2).clip(0, 1) * kept,
+            )
         return labels, confidence
 
     def save(self, path: Path) -> None:

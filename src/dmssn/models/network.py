@@ -39,7 +39,9 @@ class NetworkModel(Model):
 
     def _logits(self, batch: dict[str, Tensor], like: Tensor) -> Tensor:
         # The small network gains little from bfloat16, whose rounding would let a file's layout show in the result.
-        with torch.autocast(self.device.type, torch.bfloat16, not self.preparation.relative and has_bfloat16(self.device)):
+        with torch.autocast(
+            self.device.type, torch.bfloat16, not self.preparation.relative and has_bfloat16(self.device)
+        ):
             logits = self.network(**{name: x.to(self.device) for name, x in batch.items()}).cpu()
         return logits if logits.shape[-2:] == like.shape else upsample(logits, like)
 
@@ -68,7 +70,11 @@ class NetworkModel(Model):
         """What the network, or its ONNX export, takes for a whole cube: a batch of one at working size."""
         scene = Source.of(read(cube, **reading)).reduce(self.preparation)
         inputs = prepare(scene, self.preparation)[0]
-        return {name: x[None].contiguous().numpy() for name, x in inputs.items() if name != "cues" or self.network.architecture.cues}
+        return {
+            name: x[None].contiguous().numpy()
+            for name, x in inputs.items()
+            if name != "cues" or self.network.architecture.cues
+        }
 
     def score(self, source: Source, tile: int | None) -> tuple[np.ndarray, Explain]:
         """See `Model`."""

@@ -21,8 +21,13 @@ def _depthwise(width: int, bias: bool = True) -> nn.Conv2d:
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
     """Equation 11 on (batch, channels, rows, cols) maps."""
-    q, k, v = (x.permute(0, 2, 3, 1).flatten(1, 2).unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value))
-    attended = scaled_dot_product_attention(q.contiguous(), k.contiguous(), v.contiguous())
+    q, k, v = (
+        x.permute(0, 2, 3, 1).flatten(1, 2).unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value)
+    )
+    if q.is_cpu and q.dtype == torch.bfloat16:  # several times faster there than the fused kernel
+        attended = (q @ (k.mT * k.shape[-1] ** -0.5)).softmax(-1) @ v
+    else:
+        attended = scaled_dot_product_attention(q.contiguous(), k.contiguous(), v.contiguous())
     batch, channels, rows, cols = query.shape
     return attended.transpose(1, 2).reshape(batch, rows, cols, channels).permute(0, 3, 1, 2)
 

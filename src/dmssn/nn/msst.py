@@ -61,7 +61,9 @@ class FPN(nn.Module):
     ) -> None:
         super().__init__()
         self.levels = sorted(levels or range(len(widths)), reverse=True)
-        self.lateral = nn.ModuleList(nn.Conv2d(widths[i], width, 1 if smooth else 3, padding="same") for i in self.levels)
+        self.lateral = nn.ModuleList(
+            nn.Conv2d(widths[i], width, 1 if smooth else 3, padding="same") for i in self.levels
+        )
         self.smooth = nn.ModuleList(convolution(width, width) if smooth else nn.Identity() for _ in self.levels[1:])
 
     def forward(self, features: Sequence[Tensor]) -> Tensor:

@@ -29,7 +29,10 @@ class BandReducer(nn.Module):
         self.register_buffer("mean", torch.zeros(bands))
         self.register_buffer("axes", torch.eye(bands, components))
         self.register_buffer("spread", torch.ones(components))
-        self.encoder, self.decoder = _correction(components, channels, hidden), _correction(channels, components, hidden)
+        self.encoder, self.decoder = (
+            _correction(components, channels, hidden),
+            _correction(channels, components, hidden),
+        )
 
     def _scales(self) -> Tensor:
         # What PCA drops sets the scale of the corrections; weaker components are not blown up to it.

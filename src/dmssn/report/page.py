@@ -52,7 +52,13 @@ def scene_view(result: Saliency) -> dict[str, Any]:
         "background": _short(shares @ materials.spectra / shares.sum()) if shares.any() else None,
         "count": len(result.objects),
         "objects": [
-            {"id": x.id, "area": x.area, "score": round(x.score, 2), "at": x.centroid, "spectrum": _short(x.spectrum[shown])}
+            {
+                "id": x.id,
+                "area": x.area,
+                "score": round(x.score, 2),
+                "at": x.centroid,
+                "spectrum": _short(x.spectrum[shown]),
+            }
             for x in largest
         ],
     }

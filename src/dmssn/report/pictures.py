@@ -42,7 +42,9 @@ def heat(values: np.ndarray) -> Image.Image:
 
 def palette(count: int) -> np.ndarray:
     """Colours (count, 3) of which neighbours differ well."""
-    colours = [colorsys.hsv_to_rgb(0.58 + 0.382 * i, (0.7, 0.45, 0.9)[i % 3], (0.9, 0.65)[i // 2 % 2]) for i in range(count)]
+    colours = [
+        colorsys.hsv_to_rgb(0.58 + 0.382 * i, (0.7, 0.45, 0.9)[i % 3], (0.9, 0.65)[i // 2 % 2]) for i in range(count)
+    ]
     return as_bytes(np.reshape(colours, (count, 3)))
 
 
@@ -84,7 +86,9 @@ def panels(pictures: dict[str, Image.Image], side: int = 320) -> Image.Image:
     for index, (title, picture) in enumerate(pictures.items()):
         x, y = 8 + index * step[0], index * step[1]
         ImageDraw.Draw(sheet).text((x, y + 7), title, "#222", ImageFont.load_default(15))
-        sheet.paste(picture.resize((width, height), Image.Resampling.NEAREST if zoom > 1 else Image.Resampling.BOX), (x, y + 30))
+        sheet.paste(
+            picture.resize((width, height), Image.Resampling.NEAREST if zoom > 1 else Image.Resampling.BOX), (x, y + 30)
+        )
     return sheet
 
 

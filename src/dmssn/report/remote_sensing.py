@@ -23,7 +23,9 @@ def write_detection_page(path: Path, result: Detection, pixels: Pixels, method: 
     for hit in result.detections[:10]:
         x, y = (hit["col"] + 0.5) * ratio, (hit["row"] + 0.5) * ratio
         draw.circle((x, y), 9, outline=OUTLINE, width=2)
-        draw.text((x + 10, y), str(hit["rank"]), OUTLINE, ImageFont.load_default(14), stroke_width=1, stroke_fill="black")
+        draw.text(
+            (x + 10, y), str(hit["rank"]), OUTLINE, ImageFont.load_default(14), stroke_width=1, stroke_fill="black"
+        )
     pictures = {f"{title}, first ten detections": marked, "Scores": heat(peaks(stretched(result.scores), size))}
     if truth is not None:
         pictures["Truth"] = outlined(picture, peaks(truth, size))
@@ -36,18 +38,31 @@ def write_detection_page(path: Path, result: Detection, pixels: Pixels, method: 
         hits, alarms = counts.above(levels)
         found, false = hits / max(hits[0], 1), alarms / max(alarms[0], 1)
         plots = [
-            Plot("ROC", "False alarms", "Detections", {method: (false.clip(0.5 / max(alarms[0], 1)), found)}, log_x=True),
+            Plot(
+                "ROC", "False alarms", "Detections", {method: (false.clip(0.5 / max(alarms[0], 1)), found)}, log_x=True
+            ),
             Plot("Precision and recall", "Recall", "Precision", {method: (found, hits / np.maximum(hits + alarms, 1))}),
-            Plot("Against the threshold", "Threshold", "Share", {"detections": (levels, found), "false alarms": (levels, false)}),
+            Plot(
+                "Against the threshold",
+                "Threshold",
+                "Share",
+                {"detections": (levels, found), "false alarms": (levels, false)},
+            ),
         ]
-        sections.append(Section("Scores", picture=line_plots(plots), table=[list(result.metrics), list(result.metrics.values())]))
-    sections.append(Section("Detections", table=[["rank", "row", "col", "score"], *([*hit.values()] for hit in result.detections)]))
+        sections.append(
+            Section("Scores", picture=line_plots(plots), table=[list(result.metrics), list(result.metrics.values())])
+        )
+    sections.append(
+        Section("Detections", table=[["rank", "row", "col", "score"], *([*hit.values()] for hit in result.detections)])
+    )
     write_page(path, f"Target detection with {method}", sections)
 
 
 def class_colours(classes: np.ndarray) -> dict[int, tuple[int, ...]]:
     """A colour for each class id, and black for no data."""
-    return {0: (0, 0, 0)} | {number: tuple(rgb) for number, rgb in zip(classes.tolist(), palette(len(classes)).tolist())}
+    return {0: (0, 0, 0)} | {
+        number: tuple(rgb) for number, rgb in zip(classes.tolist(), palette(len(classes)).tolist())
+    }
 
 
 def class_picture(labels: np.ndarray, colours: Mapping[int, tuple[int, ...]]) -> Image.Image:
@@ -56,7 +71,9 @@ def class_picture(labels: np.ndarray, colours: Mapping[int, tuple[int, ...]]) ->
     return Image.fromarray(np.array([colours[number] for number in ids], np.uint8)[np.searchsorted(ids, labels)])
 
 
-def class_panels(labels: np.ndarray, confidence: np.ndarray, pixels: Pixels, colours: Mapping[int, tuple[int, ...]]) -> Image.Image:
+def class_panels(
+    labels: np.ndarray, confidence: np.ndarray, pixels: Pixels, colours: Mapping[int, tuple[int, ...]]
+) -> Image.Image:
     """The scene, its classes and the confidence."""
     (picture, title), size = colour_picture(pixels.cube, pixels.good, pixels.valid), display_size(labels.shape)
     classes = class_picture(resize_nearest(labels, size), colours)
@@ -64,7 +81,11 @@ def class_panels(labels: np.ndarray, confidence: np.ndarray, pixels: Pixels, col
 
 
 def write_class_page(
-    path: Path, result: Classification, pictures: Mapping[str, Image.Image], colours: Mapping[int, tuple[int, ...]], model: str
+    path: Path,
+    result: Classification,
+    pictures: Mapping[str, Image.Image],
+    colours: Mapping[int, tuple[int, ...]],
+    model: str,
 ) -> None:
     """The maps, a legend, and any scores."""
     named = [item for item in colours.items() if item[0]]
@@ -73,11 +94,23 @@ def write_class_page(
         x, y = 90 * (index % 10), 26 * (index // 10)
         legend.paste(colour, (x, y + 3, x + 20, y + 23))
         ImageDraw.Draw(legend).text((x + 26, y + 4), str(number), "#222", ImageFont.load_default(15))
-    sections = [*(Section(name, picture=picture) for name, picture in pictures.items()), Section("Legend", picture=legend)]
+    sections = [
+        *(Section(name, picture=picture) for name, picture in pictures.items()),
+        Section("Legend", picture=legend),
+    ]
     scores, columns = result.metrics, ("classes", "pixels", "precision", "recall", "f1")
-    sections.append(Section("Accuracy", result.protocol, table=scores and [["OA", "AA", "kappa"], [scores[key] for key in ("oa", "aa", "kappa")]] or ()))
+    sections.append(
+        Section(
+            "Accuracy",
+            result.protocol,
+            table=(scores and [["OA", "AA", "kappa"], [scores[key] for key in ("oa", "aa", "kappa")]]) or (),
+        )
+    )
     if scores:
-        confusion = [["", *scores["classes"]], *([number, *row] for number, row in zip(scores["classes"], scores["confusion"]))]
+        confusion = [
+            ["", *scores["classes"]],
+            *([number, *row] for number, row in zip(scores["classes"], scores["confusion"])),
+        ]
         sections.append(Section("By class", table=[["class", *columns[1:]], *zip(*(scores[key] for key in columns))]))
         sections.append(Section("Confusion", "Rows are the true classes, columns the predicted ones.", table=confusion))
     write_page(path, f"Classification with {model}", sections)

@@ -94,7 +94,6 @@ class Pixels:
     def moments(self, weights: Array | None = None) -> Moments:
         """Of the pixels, each multiplied by its entry of `weights` (rows, cols) if given."""
 
-
         bands, lock = int(self.good.sum()), threading.Lock()
         total, products = np.zeros(bands), np.zeros((bands, bands))
 

@@ -58,14 +58,18 @@ class _Fitting:
                 samples.append(model.samples(pixels, chosen))
                 answers.append(np.searchsorted(classes, tile.train[chosen]))
             advance()
-        require(answers and len(np.unique(np.concatenate(answers))) > 1, "Fewer than two classes lie on pixels with data.")
+        require(
+            answers and len(np.unique(np.concatenate(answers))) > 1, "Fewer than two classes lie on pixels with data."
+        )
         x, y = np.concatenate(samples), np.concatenate(answers)
         if self.method in ("trees", "svm"):
             return replace(model, arrays=fit_trees(x, y, self.seed) if self.method == "trees" else fit_svm(x, y))
         from dmssn.training.patches import fit_patches
 
         msst = self.method == "pyresnet-msst"
-        return replace(model, arrays=fit_patches(x, y, len(classes), msst, self.seed, self.epochs, self.device, self.progress))
+        return replace(
+            model, arrays=fit_patches(x, y, len(classes), msst, self.seed, self.epochs, self.device, self.progress)
+        )
 
 
 def _scores(pairs: list[tuple[np.ndarray, np.ndarray]]) -> dict[str, Any]:
@@ -75,28 +79,41 @@ def _scores(pairs: list[tuple[np.ndarray, np.ndarray]]) -> dict[str, Any]:
 
 
 def _block_scores(tiles: list[Tile], fit: _Fitting) -> tuple[dict[str, Any], str]:
-    parts = [tile.with_labels(*block_split(tile.train, fit.seed + i)) for i, tile in enumerate(tiles) if tile.train.any()]
+    parts = [
+        tile.with_labels(*block_split(tile.train, fit.seed + i)) for i, tile in enumerate(tiles) if tile.train.any()
+    ]
     taught = np.unique(np.concatenate([part.train[part.train != 0] for part in parts]))
     tests = [(part, np.isin(part.test, taught)) for part in parts]
     if len(taught) < 2 or not any(mask.any() for _, mask in tests):
         return {}, "The labels lie too close together to hold any out in blocks, so accuracy was not measured."
     trial = fit(parts)
-    scores = _scores([(trial.apply(part.pixels(), mask, fit.device)[0][mask], part.test[mask]) for part, mask in tests if mask.any()])
+    scores = _scores(
+        [(trial.apply(part.pixels(), mask, fit.device)[0][mask], part.test[mask]) for part, mask in tests if mask.any()]
+    )
     scored = {number for number, count in zip(scores.get("classes", ()), scores.get("pixels", ())) if count}
     left = sorted({number for tile in tiles for number in np.unique(tile.train).tolist()} - scored - {0})
     note = f" Classes not on both sides of the split are not scored: {', '.join(map(str, left))}." if left else ""
-    return scores, f"Scored on spatial blocks with a buffer of {BUFFER} pixels; the map then learns from all labels.{note}"
+    return (
+        scores,
+        f"Scored on spatial blocks with a buffer of {BUFFER} pixels; the map then learns from all labels.{note}",
+    )
 
 
 def _plan(tiles: list[Tile], fit: _Fitting, split: str, fraction: float) -> tuple[list[Tile], dict[str, Any], str]:
     """The tiles with the labels to fit and test the final model on, any scores from a trial one, and the protocol."""
     classes = {number for tile in tiles for number in np.unique(tile.train).tolist()} - {0}
-    require(2 <= len(classes) <= MOST_CLASSES, f"The labels hold {len(classes)} classes; give from 2 to {MOST_CLASSES}.")
+    require(
+        2 <= len(classes) <= MOST_CLASSES, f"The labels hold {len(classes)} classes; give from 2 to {MOST_CLASSES}."
+    )
     if any(tile.test.any() for tile in tiles):
         shared = sum(np.count_nonzero((tile.train != 0) & (tile.test != 0)) for tile in tiles)
         tiles = [tile.with_labels(tile.train, tile.test * (tile.train == 0)) for tile in tiles]
         require(any(tile.test.any() for tile in tiles), "Every test label is also a training label. Give other pixels.")
-        return tiles, {}, "Scored on the test labels" + (f", less {shared} pixels that are also training labels." if shared else ".")
+        return (
+            tiles,
+            {},
+            "Scored on the test labels" + (f", less {shared} pixels that are also training labels." if shared else "."),
+        )
     if split == "random":
         tiles = [tile.with_labels(*random_split(tile.train, fraction, fit.seed)) for tile in tiles]
         return tiles, {}, f"Trained on a random {fraction:.0%} of each class and scored on the rest, which flatters."
@@ -151,7 +168,11 @@ def classify(
         claim([*shared, *maps, *([] if saved else [folder / "classifier.safetensors"])], overwrite, inputs)
 
     if saved:
-        classifier, metrics, protocol = Classifier.load(saved), {}, "A saved classifier was applied; any labels were only scored."
+        classifier, metrics, protocol = (
+            Classifier.load(saved),
+            {},
+            "A saved classifier was applied; any labels were only scored.",
+        )
         tiles = [tile if tile.test.any() else tile.with_labels(tile.test, tile.train) for tile in tiles]
     else:
         fit = _Fitting(os.fspath(model), seed, epochs, device, progress)
@@ -166,7 +187,9 @@ def classify(
         if folder:
             ids, picture, certainty = files(tile)
             place = pixels.cube.georeference
-            write_tiff(ids, Cube(found[..., None], nodata=0, georeference=place), colours if found.dtype == np.uint8 else None)
+            write_tiff(
+                ids, Cube(found[..., None], nodata=0, georeference=place), colours if found.dtype == np.uint8 else None
+            )
             write_png(picture, class_picture(found, colours))
             write_map(certainty, confidence, place)
             if len(pictures) < PICTURES:
@@ -180,6 +203,8 @@ def classify(
         write_json(shared[1], {"protocol": protocol, **scores})
         write_csv(shared[2], ["class", *columns[1:]], zip(*(scores.get(key, ()) for key in columns)))
         ids_and_rows = zip(scores.get("classes", ()), scores.get("confusion", ()))
-        write_csv(shared[3], ["true class", *scores.get("classes", ())], ([number, *row] for number, row in ids_and_rows))
+        write_csv(
+            shared[3], ["true class", *scores.get("classes", ())], ([number, *row] for number, row in ids_and_rows)
+        )
         write_class_page(shared[0], result, pictures, colours, classifier.method)
     return result

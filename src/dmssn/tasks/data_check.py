@@ -16,7 +16,9 @@ def check_data_set(folder: Path, figure: Path | None, overwrite: bool, reading: 
     """Counts, shapes, object sizes, and a line for everything that would stop or mislead training."""
     data = read_data_set(folder)
     claim([figure] if figure else [], overwrite, [file for pair in data.pairs.values() for file in pair])
-    problems = [f"{path} has no mask." for path in data.lone_cubes] + [f"{path} has no cube." for path in data.lone_masks]
+    problems = [f"{path} has no mask." for path in data.lone_cubes] + [
+        f"{path} has no cube." for path in data.lone_masks
+    ]
     samples, orientation = settle_orientation([FileSample(name, *pair, reading) for name, pair in data.pairs.items()])
     shapes, shares, centroids = [], [], []
     for sample in samples:

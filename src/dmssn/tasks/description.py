@@ -38,7 +38,9 @@ def info(
     cube = read(source, **reading)
     require(not figure, f"{cube.name} is one cube; --figure takes a data set.")
     facts: dict[str, Any] = {"path": str(cube.path), "shape": list(cube.shape), "dtype": cube.raw.dtype.name}
-    facts |= dict(zip(("rows", "cols", "bands"), cube.shape)) | {k.replace(" ", "_"): v for k, v in cube.details.items()}
+    facts |= dict(zip(("rows", "cols", "bands"), cube.shape)) | {
+        k.replace(" ", "_"): v for k, v in cube.details.items()
+    }
     facts["wavelengths"] = None if cube.wavelengths is None else cube.wavelengths.tolist()
     facts["bad_bands"] = [] if cube.good_bands is None else np.flatnonzero(~cube.good_bands).tolist()
     facts["scaled"] = cube.gain is not None or cube.offset is not None

@@ -49,8 +49,12 @@ def _write(paths: list[Path], result: Detection, pixels: Pixels, method: str, tr
 
     scores, table, page, metrics, points = paths
     place, hits = pixels.cube.georeference, result.detections
-    write_map(scores, (stretched(result.scores) if scores.suffix == ".png" else result.scores).astype(np.float32), place)
-    places = map_coordinates(place, [(hit["row"], hit["col"]) for hit in hits]).tolist() if place else [["", ""]] * len(hits)
+    write_map(
+        scores, (stretched(result.scores) if scores.suffix == ".png" else result.scores).astype(np.float32), place
+    )
+    places = (
+        map_coordinates(place, [(hit["row"], hit["col"]) for hit in hits]).tolist() if place else [["", ""]] * len(hits)
+    )
     write_csv(table, ["rank", "row", "col", "score", "x", "y"], ([*hit.values(), *xy] for hit, xy in zip(hits, places)))
     write_json(metrics, result.metrics) if result.metrics else metrics.unlink(missing_ok=True)
     write_geojson(points, place, hits) if place and on_earth(place) else points.unlink(missing_ok=True)
@@ -84,12 +88,24 @@ def detect(
     require(top >= 1, f"--top must be at least 1, not {top}.")
     source = read(cube, **reading)
     require(source.shape[2] > 1, f"{source.name} has one band, so it is not a cube. Give at least two.")
-    names = "scores" + map_suffix(format, source.georeference), "detections.csv", "report.html", "metrics.json", "detections.geojson"
+    names = (
+        "scores" + map_suffix(format, source.georeference),
+        "detections.csv",
+        "report.html",
+        "metrics.json",
+        "detections.geojson",
+    )
     paths = [Path(output, name) for name in names] if output else []
-    claim([file for path in paths for file in map_files(path)], overwrite, input_files(source, target, truth, *reading.values()))
+    claim(
+        [file for path in paths for file in map_files(path)],
+        overwrite,
+        input_files(source, target, truth, *reading.values()),
+    )
     answer = None if truth is None else (truth if isinstance(truth, np.ndarray) else read_mask(Path(truth))) > 0
     if answer is not None:
-        require(answer.shape == source.shape[:2], f"The truth is {answer.shape}, but {source.name} is {source.shape[:2]}.")
+        require(
+            answer.shape == source.shape[:2], f"The truth is {answer.shape}, but {source.name} is {source.shape[:2]}."
+        )
         require(answer.any() and not answer.all(), "The truth must mark some pixels, and not all.")
 
     given = pixel_mask(target_pixel, source) if target is None else load_target(target, source, target_name)

@@ -49,7 +49,9 @@ class Codec:
         with opening(path, "a codec"), torch.random.fork_rng([]):
             reducer = BandReducer(len(arrays["axes"]), settings["channels"], arrays["axes"].shape[1])
             reducer.load_state_dict({name: torch.from_numpy(x) for name, x in arrays.items()})
-            return cls(reducer, np.array(settings["good"], bool), settings["wavelengths"] and np.array(settings["wavelengths"]))
+            return cls(
+                reducer, np.array(settings["good"], bool), settings["wavelengths"] and np.array(settings["wavelengths"])
+            )
 
 
 def codec_path(encoded: Path) -> Path:
@@ -73,7 +75,9 @@ def _blocks(pixels: Pixels, count: int, seed: int) -> list[Tensor]:
     roles = np.array([0, 1, 0, 0, 2, 0, 0, 0], np.int8)[rng.permutation((rows[-1] + 1) * (cols[-1] + 1)) % 8]
     role = roles.reshape(rows[-1] + 1, -1)[np.ix_(rows, cols)]
     role[rng.random(shape, np.float32) * pixels.valid.sum() > count] = -1
-    parts = pixels.each(lambda window, valid, values: [values[role[window][valid] == k].astype(np.float32) for k in range(3)])
+    parts = pixels.each(
+        lambda window, valid, values: [values[role[window][valid] == k].astype(np.float32) for k in range(3)]
+    )
     return [torch.from_numpy(np.concatenate(part)) for part in zip(*parts)]
 
 
@@ -101,15 +105,25 @@ def encode(
     claim([*cube_files(path), codec_path(path)], overwrite, input_files(source, codec, *others, *reading.values()))
     scenes = [Pixels.of(x) for x in (source, *(read(other, **reading) for other in others))]
     given = Codec.load(Path(codec)) if codec else None
-    require(not (given and (others or channels not in (None, given.reducer.channels))), "--codec fixes the channels and needs no fit.")
+    require(
+        not (given and (others or channels not in (None, given.reducer.channels))),
+        "--codec fixes the channels and needs no fit.",
+    )
     good, wavelengths = (given.good, given.wavelengths) if given else (scenes[0].good, source.wavelengths)
     for scene in scenes:
         _same_sensor(scene.cube, len(good), wavelengths)
     channels = given.reducer.channels if given else min(8, int(good.sum()) - 1) if channels is None else channels
-    require(1 <= channels < good.sum(), f"--channels must be from 1 to {good.sum() - 1}: {source.name} has {good.sum()} good bands.")
+    require(
+        1 <= channels < good.sum(),
+        f"--channels must be from 1 to {good.sum() - 1}: {source.name} has {good.sum()} good bands.",
+    )
     scenes = [Pixels(scene.cube, good, scene.valid) for scene in scenes]
-    training, validation, test = (torch.cat(x) for x in zip(*(_blocks(scene, SAMPLE // len(scenes) + 500, seed) for scene in scenes)))
-    require(min(len(validation), len(test)) >= 4, f"{source.name} has too few valid pixels to fit to. Give at least 64.")
+    training, validation, test = (
+        torch.cat(x) for x in zip(*(_blocks(scene, SAMPLE // len(scenes) + 500, seed) for scene in scenes))
+    )
+    require(
+        min(len(validation), len(test)) >= 4, f"{source.name} has too few valid pixels to fit to. Give at least 64."
+    )
     pca = principal_start(training, channels, seed)
     reducer = given.reducer if given else fit_reducer(pca, training, validation, seed, progress)
 
@@ -133,7 +147,10 @@ def decode(file: PathLike, output: PathLike | None = None, *, overwrite: bool = 
     beside = codec_path(Path(file))
     require(beside.exists(), f"{file} has no codec beside it ({beside.name}). Give what encode wrote, with that file.")
     codec = Codec.load(beside)
-    require(code.shape[2] == codec.reducer.channels, f"{file} has {code.shape[2]} channels, but its codec has {codec.reducer.channels}.")
+    require(
+        code.shape[2] == codec.reducer.channels,
+        f"{file} has {code.shape[2]} channels, but its codec has {codec.reducer.channels}.",
+    )
 
     @torch.no_grad()
     def fetch(rows: slice, cols: slice) -> np.ndarray:

@@ -140,6 +140,9 @@ def evaluate(
 
         precision = {x.name: (x.curves["recall"], x.curves["precision"]) for x in results}
         roc = {x.name: (np.append(x.curves["alarms"], 0), np.append(x.curves["recall"], 0)) for x in results}
-        plots = [Plot("Precision and recall", "Recall", "Precision", precision), Plot("ROC", "False alarms", "Recall", roc)]
+        plots = [
+            Plot("Precision and recall", "Recall", "Precision", precision),
+            Plot("ROC", "False alarms", "Recall", roc),
+        ]
         write_png(Path(plot), line_plots(plots))
     return results[0] if isinstance(predictions, str | os.PathLike) else results

@@ -26,13 +26,19 @@ PathLike = str | os.PathLike[str]
 FEW_SCENES = 1000
 
 
-def _file_samples(folder: Path, split: str | None, reading: dict[str, Any]) -> tuple[list[FileSample], list[FileSample]]:
+def _file_samples(
+    folder: Path, split: str | None, reading: dict[str, Any]
+) -> tuple[list[FileSample], list[FileSample]]:
     data = read_data_set(folder)
-    require(not data.lone_masks, f"{data.lone_masks and data.lone_masks[0]} has no cube of the same stem. Add or remove it.")
+    require(
+        not data.lone_masks, f"{data.lone_masks and data.lone_masks[0]} has no cube of the same stem. Add or remove it."
+    )
     if data.lone_cubes:
         log.warning("%d cubes have no mask and are left out, such as %s.", len(data.lone_cubes), data.lone_cubes[0])
     split = split or data.default_split
-    names, test = split_ids(split, list(data.pairs)) if split else ([n for n in data.pairs if n not in data.test], data.test)
+    names, test = (
+        split_ids(split, list(data.pairs)) if split else ([n for n in data.pairs if n not in data.test], data.test)
+    )
     require(names, f"{folder} has no training scenes.")
     if test:
         log.info("%d training scenes; %d test scenes are kept out.", len(names), len(test))
@@ -82,7 +88,9 @@ def train(
     named = changes.pop("preset", None)
     preset = preset or named
     require_choice("preset", preset or "universal", PRESETS)
-    changes = merged(changes, {} if epochs is None else {"training": {"epochs": epochs}}, {} if seed is None else {"seed": seed})
+    changes = merged(
+        changes, {} if epochs is None else {"training": {"epochs": epochs}}, {} if seed is None else {"seed": seed}
+    )
     if launch_rank()[0] == 0:
         earlier = [folder / name for name in ("model.safetensors", "last.safetensors", "report.html")]
         require(resume or overwrite or not earlier[1].exists(), f"{folder} holds a run. Add --resume or --overwrite.")
@@ -102,7 +110,9 @@ def train(
     blame = config if isinstance(config, str | os.PathLike) else "The options"
     recipe = make_recipe(merged(settings, changes), blame)
     simulation = recipe.simulation
-    samples: list[Sample] = [*files] or [SimulatedSample(recipe.seed, i, simulation.bands, simulation.size) for i in range(simulation.scenes)]
+    samples: list[Sample] = [*files] or [
+        SimulatedSample(recipe.seed, i, simulation.bands, simulation.size) for i in range(simulation.scenes)
+    ]
     if not recipe.preparation.relative:
         settings = merged(settings, _sensor(samples[0], recipe.preparation.side))
     settings = merged(settings, changes)

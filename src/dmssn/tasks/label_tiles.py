@@ -40,16 +40,25 @@ class Tile:
 def _class_ids(labels: Labels | None, cube: Cube) -> np.ndarray:
     if labels is None:
         return np.broadcast_to(np.uint8(0), cube.shape[:2])
-    name, values = (labels, read_labels(Path(labels))) if isinstance(labels, str | os.PathLike) else ("The label array", np.asarray(labels))
+    name, values = (
+        (labels, read_labels(Path(labels)))
+        if isinstance(labels, str | os.PathLike)
+        else ("The label array", np.asarray(labels))
+    )
     hint = " It may be transposed." if values.shape == cube.shape[1::-1] else ""
-    require(values.shape == cube.shape[:2], f"{name} has shape {values.shape}, but {cube.name} has {cube.shape[:2]} pixels.{hint}")
+    require(
+        values.shape == cube.shape[:2],
+        f"{name} has shape {values.shape}, but {cube.name} has {cube.shape[:2]} pixels.{hint}",
+    )
     require(values.dtype.kind in "buif", f"{name} holds {values.dtype} values, not class ids.")
     values = np.where(values > 0, values, 0)  # NaN and negative values mean unknown too
     require(values.max() < 2**31 and not (values % 1).any(), f"{name} holds values that are not whole class ids.")
     return values.astype(np.min_scalar_type(int(values.max())))
 
 
-def _tile(name: str, source: CubeLike, train: Labels | None, test: Labels | None, reading: dict[str, Any], keep: bool) -> Tile:
+def _tile(
+    name: str, source: CubeLike, train: Labels | None, test: Labels | None, reading: dict[str, Any], keep: bool
+) -> Tile:
     cube = partial(read, source, **reading)
 
     def pixels() -> Pixels:
@@ -79,8 +88,12 @@ def gather_tiles(
     cubes = find_cubes([folder]) if folder and folder.is_dir() else {}
     if not cubes or list(cubes.values()) == [folder]:
         return [_tile(stem(folder) if folder else "scene", source, labels, test, reading, keep=True)], True
-    require(not any(isinstance(x, np.ndarray) for x in (labels, test)), f"{folder} holds tiles, so give a folder of labels.")
+    require(
+        not any(isinstance(x, np.ndarray) for x in (labels, test)), f"{folder} holds tiles, so give a folder of labels."
+    )
     train_maps, test_maps = ({} if given is None else find_maps(Path(given)) for given in (labels, test))  # type: ignore[arg-type]
     for name, path in (train_maps | test_maps).items():
         require(name in map(stem, cubes.values()), f"{path} has no cube of the same stem in {folder}.")
-    return [_tile(n, p, train_maps.get(stem(p)), test_maps.get(stem(p)), reading, keep=False) for n, p in cubes.items()], False
+    return [
+        _tile(n, p, train_maps.get(stem(p)), test_maps.get(stem(p)), reading, keep=False) for n, p in cubes.items()
+    ], False

@@ -27,10 +27,16 @@ def export(model: ModelLike, output: str | os.PathLike[str], *, overwrite: bool 
     rows, cols, shape = 75, 99, network.architecture
     inputs = {"spectra": torch.rand(1, shape.bands, rows, cols), "valid": torch.ones(1, rows, cols, dtype=torch.bool)}
     if preparation.materials:
-        inputs = {"spectra": torch.rand(1, preparation.materials, shape.bands), "labels": torch.zeros(1, rows, cols).long()}
+        inputs = {
+            "spectra": torch.rand(1, preparation.materials, shape.bands),
+            "labels": torch.zeros(1, rows, cols).long(),
+        }
     if shape.cues:
         inputs["cues"] = torch.rand(1, shape.cues, 2 * rows, 2 * cols)
-    axes = {name: {x.ndim - 2: free, x.ndim - 1: free} if x.shape[-1] % cols == 0 and x.shape[-2] % rows == 0 else {} for name, x in inputs.items()}
+    axes = {
+        name: {x.ndim - 2: free, x.ndim - 1: free} if x.shape[-1] % cols == 0 and x.shape[-2] % rows == 0 else {}
+        for name, x in inputs.items()
+    }
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), writing(path) as temporary:
         torch.onnx.export(

@@ -26,7 +26,19 @@ Record = dict[str, Any]
 def _object_rows(result: Saliency) -> list[dict[str, Any]]:
     place = result.cube.georeference
     return [
-        dict(zip(COLUMNS, (x.id, x.area, x.score, *x.centroid, *x.box, *(map_coordinates(place, x.centroid)[0].tolist() if place else ()))))
+        dict(
+            zip(
+                COLUMNS,
+                (
+                    x.id,
+                    x.area,
+                    x.score,
+                    *x.centroid,
+                    *x.box,
+                    *(map_coordinates(place, x.centroid)[0].tolist() if place else ()),
+                ),
+            )
+        )
         for x in result.objects
     ]
 
@@ -85,7 +97,9 @@ class Output:
         labels, outlines = self._others(name)
         paths = [*self._maps(name, map_suffix(self.format, place)), labels]
         self.record_path(name).unlink(missing_ok=True)
-        for path, values in zip(paths, (result.saliency, result.mask, result.labels.astype("u2" if len(rows) < 65536 else "u4"))):
+        for path, values in zip(
+            paths, (result.saliency, result.mask, result.labels.astype("u2" if len(rows) < 65536 else "u4"))
+        ):
             write_map(path, values, place)
         written = [file for path in paths for file in map_files(path)]
         if place and on_earth(place):

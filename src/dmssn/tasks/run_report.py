@@ -33,7 +33,10 @@ def write_run_report(
     """Score the saved model as users will run it, fill `run.scores`, and write the page."""
     model, folder = load_model(run.model, device), run.model.parent
     part = "validation" if run.scenes["validation"] else "training"
-    groups = {part: [samples[name] for name in run.scenes[part]][:MOST_SCORED], **({"test": list(test)} if test else {})}
+    groups = {
+        part: [samples[name] for name in run.scenes[part]][:MOST_SCORED],
+        **({"test": list(test)} if test else {}),
+    }
     advance, scored = counter(progress, "Scoring", sum(map(len, groups.values()))), {}
     for group, members in groups.items():
         for sample in members:
@@ -47,11 +50,20 @@ def write_run_report(
 
     plots = [Plot("Training", "Epoch", "Loss", {"loss": line("loss")})]
     if part == "validation":
-        plots.append(Plot("Validation, at working size", "Epoch", "Score", {"average precision": line("ap"), "F1": line("f1")}))
-    table = [[group, len(groups[group]), *(scores.get(key, "") for key in SCORES)] for group, scores in run.scores.items()]
+        plots.append(
+            Plot("Validation, at working size", "Epoch", "Score", {"average precision": line("ap"), "F1": line("f1")})
+        )
+    table = [
+        [group, len(groups[group]), *(scores.get(key, "") for key in SCORES)] for group, scores in run.scores.items()
+    ]
     note = "" if part == "validation" else "There were too few scenes to hold any out, so the training scores flatter."
-    sections = [Section("Scores", note, table=[["Scenes", "count", *SCORES], *table]), Section("Curves", picture=line_plots(plots))]
-    ranked = sorted((scores["ap"], name) for (group, name), scores in scored.items() if group == part and scores["ap"] >= 0)
+    sections = [
+        Section("Scores", note, table=[["Scenes", "count", *SCORES], *table]),
+        Section("Curves", picture=line_plots(plots)),
+    ]
+    ranked = sorted(
+        (scores["ap"], name) for (group, name), scores in scored.items() if group == part and scores["ap"] >= 0
+    )
     half = min(3, (len(ranked) + 1) // 2)
     for title, chosen in ("Best", ranked[::-1][:half]), ("Worst", ranked[: min(half, len(ranked) - half)]):
         for ap, name in chosen:

@@ -36,7 +36,9 @@ def simulate(
     require(size**2 * (bands or 0) <= 1 << 29, f"{size} x {size} x {bands} is over the limit of 2^29 values a scene.")
     require_choice("view", view or "ground", VIEWS)
     names = [f"scene_{seed}_{index:05}" for index in range(count)]
-    cubes, masks = ([Path(output, kind, name + end) for name in names] for kind, end in (("cubes", ".hdr"), ("masks", ".png")))
+    cubes, masks = (
+        [Path(output, kind, name + end) for name in names] for kind, end in (("cubes", ".hdr"), ("masks", ".png"))
+    )
     claim([*masks, *(file for cube in cubes for file in envi_files(cube))], overwrite)
     advance, most = counter(progress, "Simulating", count), min(1000, (1 << 28) // size**2)
 
@@ -68,4 +70,7 @@ def demo(output: str | os.PathLike[str] = "demo") -> dict[str, dict[str, float]]
     write_envi(folder / "demo_scene.hdr", scene.cube)
     write_map(folder / "demo_mask.png", scene.mask)
     write_png(folder / "demo.png", side_by_side(result, scene.mask))
-    return {"all 120 bands": saliency(result.saliency, scene.mask), "colour only": saliency(from_colour.saliency, scene.mask)}
+    return {
+        "all 120 bands": saliency(result.saliency, scene.mask),
+        "colour only": saliency(from_colour.saliency, scene.mask),
+    }

@@ -32,7 +32,9 @@ def pixel_mask(given: Any, cube: Cube) -> Array:
         text = pixel if isinstance(pixel, str) else ",".join(map(str, np.ravel(pixel)))
         found = re.fullmatch(r"\s*(\d+)\s*,\s*(\d+)\s*", text)
         if not found or int(found[1]) >= mask.shape[0] or int(found[2]) >= mask.shape[1]:
-            raise InputError(f"--target-pixel {text} is not ROW,COL from 0 inside {cube.name} ({mask.shape[0]} x {mask.shape[1]}).")
+            raise InputError(
+                f"--target-pixel {text} is not ROW,COL from 0 inside {cube.name} ({mask.shape[0]} x {mask.shape[1]})."
+            )
         mask[int(found[1]), int(found[2])] = True
     return mask
 
@@ -88,7 +90,9 @@ def on_bands(spectrum: Spectrum, cube: Cube) -> Array:
     require(known.sum() > 1, f"{spectrum.name} has fewer than two values.")
     source, values = source[known], values[known]
     ordered = np.sort(wanted)
-    width = np.interp(wanted, ordered, np.minimum(np.gradient(ordered), 1.5 * np.median(np.diff(ordered)))).clip(0.1, 40)
+    width = np.interp(wanted, ordered, np.minimum(np.gradient(ordered), 1.5 * np.median(np.diff(ordered)))).clip(
+        0.1, 40
+    )
     covered = (wanted >= source.min() - width / 2) & (wanted <= source.max() + width / 2)
     require(
         covered.sum() >= max(2, LEAST_COVER * len(wanted)),
@@ -122,7 +126,9 @@ def _sunlight(spectrum: Array, wavelengths: Array) -> float:
     inside = near & (GRID > 740) & (GRID < 1300) & (air > 0.3)
     if inside.sum() < 15 or spectrum.min() < -spectrum.max():
         return 0
-    logs = np.log([np.interp(GRID, wavelengths[order], spectrum[order])[inside].clip(1e-3 * spectrum.max()), air[inside]])
+    logs = np.log(
+        [np.interp(GRID, wavelengths[order], spectrum[order])[inside].clip(1e-3 * spectrum.max()), air[inside]]
+    )
     ours, theirs = logs - gaussian_filter1d(logs, 3, mode="nearest")
     return float(ours @ theirs / (theirs @ theirs)) if ours.any() and np.corrcoef(ours, theirs)[0, 1] > 0.6 else 0
 

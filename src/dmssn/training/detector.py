@@ -80,7 +80,10 @@ def fit_detector(pixels: Pixels, target: np.ndarray, method: str, seed: int) -> 
         f"{pixels.cube.name}: {method} takes from 8 x 8 to {MOST_PIXELS:,} pixels. Use --roi, or the default method.",
     )
     torch.manual_seed(seed)
-    image, valid = torch.from_numpy(pixels.map(lambda values: values, len(target), fill=0)), torch.from_numpy(pixels.valid)
+    image, valid = (
+        torch.from_numpy(pixels.map(lambda values: values, len(target), fill=0)),
+        torch.from_numpy(pixels.valid),
+    )
     scale = image.abs().max().clamp(min=1e-30)
     image, wanted = image / scale, torch.from_numpy(target).float() / scale
     mean, spread = image[valid].mean(0), image[valid].std(0) + 1e-3

@@ -17,7 +17,9 @@ BATCH, STEPS = 64, 700
 class PatchTask(Task):
     """Cross-entropy on flipped and turned patches (count, side, side, bands)."""
 
-    def __init__(self, network: PyResNet, schedule: Schedule, patches: np.ndarray, classes: np.ndarray, seed: int) -> None:
+    def __init__(
+        self, network: PyResNet, schedule: Schedule, patches: np.ndarray, classes: np.ndarray, seed: int
+    ) -> None:
         super().__init__(network, schedule, len(classes), seed)
         self.patches, self.classes = torch.from_numpy(patches), torch.from_numpy(classes).long()
 
@@ -40,5 +42,10 @@ def fit_patches(
     torch.manual_seed(seed)
     network = PyResNet(patches.shape[-1], count, msst)
     epochs = epochs or max(8, round(STEPS / -(-len(classes) // BATCH)))
-    fit(PatchTask(network, Schedule(epochs=epochs, batch_size=BATCH, learning_rate=5e-3), patches, classes, seed), Hardware(device), None, progress)
+    fit(
+        PatchTask(network, Schedule(epochs=epochs, batch_size=BATCH, learning_rate=5e-3), patches, classes, seed),
+        Hardware(device),
+        None,
+        progress,
+    )
     return {name: value.cpu().numpy() for name, value in network.state_dict().items()}

@@ -33,7 +33,9 @@ def squared_error(reducer: BandReducer, spectra: Tensor) -> float:
     return float((reducer(spectra) - spectra).double().square().mean())
 
 
-def fit_reducer(start: BandReducer, training: Tensor, validation: Tensor, seed: int, progress: Progress | None) -> BandReducer:
+def fit_reducer(
+    start: BandReducer, training: Tensor, validation: Tensor, seed: int, progress: Progress | None
+) -> BandReducer:
     """The best state on the validation pixels, which may be the start."""
     schedule = Schedule(epochs=1, batch_size=512, learning_rate=2e-3, weight_decay=0.02)
     reducer, generator = copy.deepcopy(start), torch.Generator().manual_seed(seed)

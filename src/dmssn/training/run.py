@@ -58,7 +58,9 @@ def _open_run(folder: Path, recipe: Recipe, files: Sequence[Path], keys: Sequenc
             require(old["version"] <= RUN_VERSION, f"{path} comes from a newer release. Upgrade dmssn.")
             changed = [name for name, value in old["recipe"].items() if record["recipe"].get(name) != value]
             changed += ["data"] * (old["data"] != data)
-        require(not changed, f"{folder} was started with other {' and '.join(changed)} settings. Resume it as it began.")
+        require(
+            not changed, f"{folder} was started with other {' and '.join(changed)} settings. Resume it as it began."
+        )
     elif launch_rank()[0] == 0:
         for file in files:
             file.unlink(missing_ok=True)
@@ -91,7 +93,9 @@ def run_training(
         fitting = {name: value for name, value in source.items() if name in state and state[name].shape == value.shape}
         network.load_state_dict(fitting, strict=False)
         if len(fitting) < len(state):
-            log.info("%d of %d tensors start afresh, because their shapes differ.", len(state) - len(fitting), len(state))
+            log.info(
+                "%d of %d tensors start afresh, because their shapes differ.", len(state) - len(fitting), len(state)
+            )
     guidance = None
     if recipe.distills:
         teacher = TeacherTask(network, recipe, training)

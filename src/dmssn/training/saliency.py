@@ -88,7 +88,9 @@ class TeacherTask(Task):
 
 def forward(network: torch.nn.Module, batch: Example) -> Tensor:
     """Logits at the size of the batch's target."""
-    kinds = {"labels": torch.long, "valid": torch.bool}
+    device = batch["target"].device.type
+    half = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
+    kinds = {"labels": torch.long, "valid": torch.bool, "cues": half}
     logits = network(**{name: batch[name].to(kinds.get(name, torch.float32)) for name in INPUTS if name in batch})
     return logits if logits.shape == batch["target"].shape else upsample(logits, batch["target"])
 
@@ -130,7 +132,9 @@ class SaliencyTask(Task):
     def batch(self, items: list[int], dice: random.Random) -> Example:
         """See `Task`."""
         examples = [flip(load_file(self.files[item]), dice) for item in items]
-        batch = collate([warp(x, dice, self.recipe.scales) if dice.random() < self.recipe.warp else x for x in examples])
+        batch = collate(
+            [warp(x, dice, self.recipe.scales) if dice.random() < self.recipe.warp else x for x in examples]
+        )
         return batch | {f"guide {i}": layer[items] for i, layer in enumerate(self.guidance or ())}
 
     def loss(self, batch: Example) -> Tensor:

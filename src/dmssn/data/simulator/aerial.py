@@ -54,7 +54,9 @@ def _cover(canvas: Canvas, kinds: dict[str, float], contrast: float, grain: floa
     dice = canvas.dice
     other = material(dice, kinds) if dice.chance(0.6) else None
     patterns = NATURAL if dice.chance(0.9) else {"stripes": 1}
-    return canvas.look(material(dice, kinds), other, contrast=contrast * dice.scale(0.4, 2), patterns=patterns, grain=grain)
+    return canvas.look(
+        material(dice, kinds), other, contrast=contrast * dice.scale(0.4, 2), patterns=patterns, grain=grain
+    )
 
 
 def paint_drone(canvas: Canvas, empty: bool, infrared: bool) -> None:
@@ -101,10 +103,17 @@ def paint_drone(canvas: Canvas, empty: bool, infrared: bool) -> None:
             spectrum = dice.scale(0.02, 0.25) * wiggle(dice, 0.1)
         if shape is not shapes.car and dice.chance(0.65):
             spectrum = lookalike(dice, ground, infrared and dice.chance(0.5))
-            spectrum = spectrum + dice.choice([0, dice.uniform(0.2, 0.6)]) * (ground - spectrum)  # a net shows the ground
+            spectrum = spectrum + dice.choice([0, dice.uniform(0.2, 0.6)]) * (
+                ground - spectrum
+            )  # a net shows the ground
         other = spectrum * wiggle(dice, 0.25) * dice.scale(0.3, 2) if dice.chance(0.5) else None
         main = canvas.look(
-            spectrum, other, contrast=dice.scale(0.06, 0.5), patterns=PATTERNED, grain=0.4, gloss=dice.scale(0.03, 0.8) if shape is shapes.car else dice.scale(0.002, 0.1)
+            spectrum,
+            other,
+            contrast=dice.scale(0.06, 0.5),
+            patterns=PATTERNED,
+            grain=0.4,
+            gloss=dice.scale(0.03, 0.8) if shape is shapes.car else dice.scale(0.002, 0.1),
         )
         dark = canvas.look(dice.scale(0.015, 0.1) * wiggle(dice, 0.15), gloss=0.3)
         pen = canvas.pen(place, size, angle, salient=True)
@@ -122,13 +131,22 @@ def _town(canvas: Canvas, way: complex, unit: float) -> None:
             canvas.pen().box(centre, 1.2 * reach * way, dice.uniform(0.5, 1), dice.choice(common))
         for _ in range(dice.count(3, 35)):
             place = centre + way * complex(dice.around(reach), dice.around(reach))
-            pen.box(place, size * dice.scale(0.7, 1.8) * way * dice.choice([1, 1j]), dice.uniform(0.45, 1), dice.choice(common))
+            pen.box(
+                place,
+                size * dice.scale(0.7, 1.8) * way * dice.choice([1, 1j]),
+                dice.uniform(0.45, 1),
+                dice.choice(common),
+            )
         for _ in range(dice.choice([0, 1, 2, 4])):
             spectrum = material(dice, CRAFT if dice.chance(0.7) else BUILT)
             roof = canvas.look(spectrum, contrast=dice.scale(0.04, 0.35), patterns=PATTERNED, grain=0.3)
             place, axis = centre + way * complex(dice.around(reach), dice.around(reach)), way * dice.choice([1, 1j])
             length = unit * dice.scale(4.5, 14)
-            width = dice.scale(0.8 * unit, 2.5 * unit) if length > 8 * unit and dice.chance(0.5) else length * dice.uniform(0.5, 1)
+            width = (
+                dice.scale(0.8 * unit, 2.5 * unit)
+                if length > 8 * unit and dice.chance(0.5)
+                else length * dice.uniform(0.5, 1)
+            )
             for row in range(dice.choice([1, 1, 2, 3])):
                 pen.box(place + 1j * axis * row * (2 * width + 3 * unit), length * axis, width / length, roof)
                 for _ in range(dice.choice([0, 0, 2])):
@@ -142,7 +160,11 @@ def _landscape(canvas: Canvas, unit: float) -> None:
     for _ in range(dice.choice([0, 1, 2])):
         canvas.fill(_cover(canvas, kinds, 0.15, 0.5), canvas.field("cloud", dice.scale(1.5, 4)) > dice.uniform(0, 1))
     # The ground's make-up drifts in many small ways, which is what hides a faint object.
-    canvas.drift, canvas.mottle, canvas.fray = dice.scale(0.003, 0.03), dice.scale(0.015, 0.1), unit * dice.scale(0.05, 0.4)
+    canvas.drift, canvas.mottle, canvas.fray = (
+        dice.scale(0.003, 0.03),
+        dice.scale(0.015, 0.1),
+        unit * dice.scale(0.05, 0.4),
+    )
     fields = [_cover(canvas, kinds, 0.08, 0.6) for _ in range(dice.randint(2, 6))]
     for _ in range(dice.choice([0, 3, 8, 25])):
         half = way * dice.choice([1, 1j]) * dice.scale(0.08, 0.5)
@@ -179,7 +201,9 @@ def paint_aerial(canvas: Canvas, empty: bool, infrared: bool) -> None:
         spectrum, variety = material(dice, CRAFT) * wiggle(dice, dice.scale(0.02, 0.2)), dice.scale(0.02, 0.15)
         if dice.chance(0.3):  # weathered, or thinner than a pixel
             spectrum = 0.5 * spectrum + 0.5 * material(dice, "paving")
-        looks = [canvas.look(spectrum * wiggle(dice, variety), contrast=0.2, gloss=dice.uniform(0, 0.6)) for _ in range(4)]
+        looks = [
+            canvas.look(spectrum * wiggle(dice, variety), contrast=0.2, gloss=dice.uniform(0, 0.6)) for _ in range(4)
+        ]
         centre, way = canvas.anywhere(0.08), np.exp(1j * dice.angle())
         spread, ordered, gap = dice.choice([0.07, 0.12, 0.3]), dice.chance(0.4), unit * dice.uniform(1, 6)
         count = dice.count(1, 10 if size > 3 * unit else 30)

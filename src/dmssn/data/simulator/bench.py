@@ -23,7 +23,9 @@ def _stage(canvas: Canvas) -> np.ndarray:
         rail = canvas.look(spectrum * dice.scale(0.4, 2.5) * wiggle(dice, 0.08), contrast=0.05, patterns=PLAIN)
         way = dice.choice([1, 1j]) * np.exp(1j * dice.gauss(0, 0.03))
         middle = complex(canvas.width, canvas.height) / 2
-        canvas.pen().box(middle + 1j * way * dice.choice([-1, 1]) * dice.uniform(0.4, 0.6), 3 * way, dice.scale(0.01, 0.1), rail)
+        canvas.pen().box(
+            middle + 1j * way * dice.choice([-1, 1]) * dice.uniform(0.4, 0.6), 3 * way, dice.scale(0.01, 0.1), rail
+        )
     return spectrum
 
 
@@ -41,7 +43,9 @@ def paint_tray(canvas: Canvas, count: int, cover: float, first: np.ndarray | Non
     looks = [canvas.look(spectrum * wiggle(dice, variety), contrast=contrast, gloss=gloss, grain=0.5) for _ in range(5)]
     style = dice.uniform(0.1, 0.8), dice.choice([0, 0.3 * length]), 0.12
     for cell in dice.sample(range(rows * cols), count):
-        place = complex((cell % cols + 0.5) * wide + dice.around(slack), (cell // cols + 0.5) * tall + dice.around(slack))
+        place = complex(
+            (cell % cols + 0.5) * wide + dice.around(slack), (cell // cols + 0.5) * tall + dice.around(slack)
+        )
         pen = canvas.pen(place, length, dice.angle(), salient=True).styled(*style)
         pen.blob(0, 1, aspect, dice.choice(looks), 0.02 if slack < 0.1 * length else 0.06)
 
@@ -93,7 +97,9 @@ def paint_flat(canvas: Canvas, empty: bool, infrared: bool) -> None:
         patterns = {"cloud": 3, "rough": 2, "grain": 4, "blotch": 1.5, "cells": 0.7, "stripes": 0.5}
         for index in range(1 if kind == "mixed" else dice.randint(2, 5)):
             other = material(dice, ANY) if dice.chance(0.5) else base * wiggle(dice, 0.3)
-            look = canvas.look(base, other, contrast=dice.scale(0.003, 0.2), patterns=patterns, grain=dice.scale(0.6, 4))
+            look = canvas.look(
+                base, other, contrast=dice.scale(0.003, 0.2), patterns=patterns, grain=dice.scale(0.6, 4)
+            )
             canvas.fill(look, canvas.field("rough", dice.scale(1.5, 4)) > 0.3 if index else None)
             base = base * wiggle(dice, 0.25)
         canvas.defocus = dice.choice([0, dice.scale(0.008, 0.04), dice.scale(0.008, 0.04)])

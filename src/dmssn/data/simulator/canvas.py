@@ -83,7 +83,9 @@ class Canvas:
         self.looks.append(look)
         return len(self.looks) - 1
 
-    def pen(self, at: complex = 0, size: float = 1, angle: float = 0, *, salient: bool = False, front: bool = False) -> Pen:
+    def pen(
+        self, at: complex = 0, size: float = 1, angle: float = 0, *, salient: bool = False, front: bool = False
+    ) -> Pen:
         """A pen whose unit circle is `size` wide in radius at `at`; a salient one starts a new object."""
         self.objects += salient
         return Pen(self, at, size * np.exp(1j * angle), self.objects if salient else 0, front or salient)
@@ -137,7 +139,12 @@ class Pen:
         return replace(self, roundness=roundness, height=height, tones=tones)
 
     def polygon(
-        self, points: Sequence[complex] | np.ndarray, look: int, centre: complex = 0, axis: complex = 1, aspect: float = 1
+        self,
+        points: Sequence[complex] | np.ndarray,
+        look: int,
+        centre: complex = 0,
+        axis: complex = 1,
+        aspect: float = 1,
     ) -> None:
         """A polygon, shaded as the ellipsoid with this centre, half axis and ratio of the other axis to it."""
         canvas = self.canvas
@@ -165,7 +172,9 @@ class Pen:
         corners = np.array([-1 - side, -1 + side, 1 + taper * side, 1 - taper * side])
         self.polygon(centre + axis * corners, look, centre, 1.3 * axis, aspect)
 
-    def limb(self, start: complex, step: complex, radius: float, look: int, joints: int = 2, bend: float = 0.5) -> complex:
+    def limb(
+        self, start: complex, step: complex, radius: float, look: int, joints: int = 2, bend: float = 0.5
+    ) -> complex:
         """A jointed, tapering tube; returns its far end."""
         for _ in range(joints):
             across, thinner = 1j * step / abs(step) * radius, self.canvas.dice.uniform(0.65, 1)

@@ -66,7 +66,9 @@ def _backdrop(canvas: Canvas, empty: bool) -> list[np.ndarray]:
         spectrum = dice.choice(palette) * dice.scale(0.4, 1.6)
         other = dice.choice([None, dice.choice(palette), material(dice, kinds)])
         contrast = dice.scale(0.04, 0.3) if patterns is PLAIN else dice.scale(0.12, 0.9)
-        return canvas.look(spectrum, other, contrast=contrast, patterns=patterns, grain=dice.scale(0.4, 2), horizon=horizon)
+        return canvas.look(
+            spectrum, other, contrast=contrast, patterns=patterns, grain=dice.scale(0.4, 2), horizon=horizon
+        )
 
     top = -0.1
     if dice.chance(0.55):
@@ -84,7 +86,9 @@ def _backdrop(canvas: Canvas, empty: bool) -> list[np.ndarray]:
     else:
         canvas.fill(surface())
         for _ in range(dice.choice([0, 0, 1, 2])):
-            canvas.fill(surface(), canvas.field(dice.choice(["cloud", "rough"]), dice.scale(1.5, 5)) > dice.uniform(0, 1))
+            canvas.fill(
+                surface(), canvas.field(dice.choice(["cloud", "rough"]), dice.scale(1.5, 5)) > dice.uniform(0, 1)
+            )
     # Walls, trunks and rocks: large, but running out of the frame.
     for _ in range(dice.choice([0, 0, 1, 1, 2, 3])):
         way = dice.choice([1, 1j, np.exp(1j * dice.angle())])
@@ -124,11 +128,21 @@ def paint_ground(canvas: Canvas, empty: bool, infrared: bool) -> None:
             shape, looks = dice.pick(shapes.EVERYDAY), object_looks(canvas, ANY, size)
         wander = 0.08 if dice.chance(0.75) and size > 0.15 else 0.2
         x = (index + 0.5) / count * 0.8 + 0.1 + dice.gauss(0, wander / count)
-        place = complex(canvas.width * np.clip(x, 0.05, 0.95), canvas.height * np.clip(dice.gauss(0.52, wander), 0.1, 0.9))
+        place = complex(
+            canvas.width * np.clip(x, 0.05, 0.95), canvas.height * np.clip(dice.gauss(0.52, wander), 0.1, 0.9)
+        )
         if dice.chance(0.25):  # what it stands on, or against: of the background's stuff, and ragged
-            support = canvas.look(dice.choice(palette) * dice.scale(0.5, 2), dice.choice(palette), contrast=dice.scale(0.1, 0.6))
+            support = canvas.look(
+                dice.choice(palette) * dice.scale(0.5, 2), dice.choice(palette), contrast=dice.scale(0.1, 0.6)
+            )
             way = np.exp(1j * dice.gauss(0, 0.4))
-            canvas.pen().styled(0.4).blob(place + 1j * size * dice.uniform(0, 1.2), way * dice.uniform(0.45, 0.9), dice.uniform(0.2, 0.6), support, 0.25)
+            canvas.pen().styled(0.4).blob(
+                place + 1j * size * dice.uniform(0, 1.2),
+                way * dice.uniform(0.45, 0.9),
+                dice.uniform(0.2, 0.6),
+                support,
+                0.25,
+            )
         pen = canvas.pen(place, size * dice.uniform(0.8, 1.15), dice.gauss(0, 0.3), salient=True)
         shape(pen.styled(dice.uniform(0.15, 0.85), dice.choice([0, size * dice.uniform(0.03, 0.25)]), 0.15), looks)
     if dice.chance(0.15):
@@ -142,7 +156,9 @@ def paint_hidden(canvas: Canvas, empty: bool, infrared: bool) -> None:
     if not infrared:
         return paint_ground(canvas, empty, infrared)
     dice = canvas.dice
-    ground = canvas.look(material(dice, "leaf"), material(dice, NATURE), contrast=dice.uniform(0.2, 0.45), patterns=FOLIAGE)
+    ground = canvas.look(
+        material(dice, "leaf"), material(dice, NATURE), contrast=dice.uniform(0.2, 0.45), patterns=FOLIAGE
+    )
     canvas.fill(ground)
     change = lookalike(dice, np.ones_like(canvas.spectra[ground][0]), visible_match=True)
     canvas.spectra.append([spectrum * change for spectrum in canvas.spectra[ground]])

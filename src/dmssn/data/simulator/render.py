@@ -63,7 +63,9 @@ def _shade(ids: Array, parts: Array, looks: Array, spectra: Array, bank: Array, 
 
 
 def _pooled(image: Array) -> Array:
-    return sum(image[i::OVERSAMPLE, j::OVERSAMPLE] for i in range(OVERSAMPLE) for j in range(OVERSAMPLE)) / OVERSAMPLE**2
+    return (
+        sum(image[i::OVERSAMPLE, j::OVERSAMPLE] for i in range(OVERSAMPLE) for j in range(OVERSAMPLE)) / OVERSAMPLE**2
+    )
 
 
 def blurred(image: Array, sigma: float) -> Array:

@@ -90,7 +90,9 @@ class Sensor:
     def _light(self, dice: Dice, outdoors: bool, steady: bool) -> np.ndarray:
         """Illuminant times sensitivity at each band, peaking at 1."""
         if outdoors or steady:
-            spectrum = library()["daylight"] * (GRID / 550) ** (dice.around(0.2) + (0 if steady else dice.uniform(0, 2)))
+            spectrum = library()["daylight"] * (GRID / 550) ** (
+                dice.around(0.2) + (0 if steady else dice.uniform(0, 2))
+            )
         else:
             spectrum = (GRID / 1000) ** -5 / np.expm1(1.4388e7 / (GRID * dice.uniform(2700, 6000)))
         light = np.interp(self.wavelengths, GRID, spectrum * wiggle(dice, 0.02 if steady else 0.15))

@@ -32,7 +32,13 @@ def _bulges(pen: Pen, looks: list[int], centre: complex, reach: float, aspect: f
     size, soft = reach * dice.scale(0.15, 0.6), pen.styled(pen.roundness * dice.random(), 0, dice.uniform(0.1, 0.45))
     for _ in range(dice.choice([0, 3, 7, 14])):
         place = centre + reach * complex(dice.around(0.9), dice.around(0.8 * aspect))
-        soft.blob(place, size * dice.scale(0.6, 1.5) * _turn(dice.angle()), dice.uniform(0.25, 0.8), _some(pen, looks, 0.7), 0.25)
+        soft.blob(
+            place,
+            size * dice.scale(0.6, 1.5) * _turn(dice.angle()),
+            dice.uniform(0.25, 0.8),
+            _some(pen, looks, 0.7),
+            0.25,
+        )
 
 
 def lump(pen: Pen, looks: list[int]) -> None:
@@ -110,7 +116,9 @@ def device(pen: Pen, looks: list[int]) -> None:
     wide, tall = dice.uniform(0.4, 0.9), dice.uniform(0.3, 0.75)
     for _ in range(dice.randint(0, 4)):
         place, way = complex(dice.around(wide), dice.around(tall)), dice.choice([1, -1, 1j, -1j])
-        pen.box(place, way * dice.uniform(0.2, 0.5), dice.scale(0.1, 1), _some(pen, looks), dice.choice([1, 1, 0.1, 0.6]))
+        pen.box(
+            place, way * dice.uniform(0.2, 0.5), dice.scale(0.1, 1), _some(pen, looks), dice.choice([1, 1, 0.1, 0.6])
+        )
     pen.box(0, -1j * tall, wide / tall, looks[0], dice.choice([1, 1, 1, 0.7, 0.1]))
     for _ in range(dice.randint(0, 7)):
         place = 0.6 * complex(dice.around(wide), dice.around(tall))
@@ -170,7 +178,9 @@ def chart(pen: Pen, looks: list[int]) -> None:
     pen = pen.styled(tones=0.4)
     pen.box(0, 0.95, 0.7, looks[-1])
     for i in range(24):
-        pen.box(complex(0.3 * (i % 6 - 2.5), 0.3 * (i // 6 - 1.5)), 0.125, 1, pen.canvas.dice.choice(looks[:-1] or looks))
+        pen.box(
+            complex(0.3 * (i % 6 - 2.5), 0.3 * (i // 6 - 1.5)), 0.125, 1, pen.canvas.dice.choice(looks[:-1] or looks)
+        )
 
 
 EVERYDAY: dict[Shape, float] = {creature: 5, figure: 2.2, bust: 1.3, device: 2, lump: 2, flower: 1}
