@@ -29,4 +29,6 @@ def require(condition: object, message: str) -> None:
 
 def require_choice(name: str, value: str, choices: Collection[str]) -> None:
     """Refuse an option that is not one of its choices."""
-    require(value in choices, f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")
+    require(
+        isinstance(value, str) and value in choices, f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}."
+    )

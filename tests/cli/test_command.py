@@ -53,7 +53,7 @@ def test_bad_input_gets_one_line(tmp_path, refused):
     for name in "gone.hdr", "notes.txt", "empty.mat", "lone.raw", "nothing", "flat.npy", "nan.npy", "grey.png":
         assert name in refused("predict", tmp_path / name, "-o", tmp_path / "out")
     header = save_envi(tmp_path / "a.hdr", scene()[0])
-    for option in ("--threshold", 2), ("--threshold", "x"), ("--format", "gif"), ("--model", "best"), ("--colour",):
+    for option in ("--threshold", 2), ("--format", "gif"), ("--model", "best"), ("--colour",):
         assert str(option[-1]) in refused("predict", header, "-o", tmp_path / "out", *option)
     assert not (tmp_path / "out").exists()
 

@@ -38,7 +38,7 @@ def test_basic_scores_agree_with_scikit_learn(seed, as_bytes):
 def test_f_s_and_e_agree_with_pysodmetrics(case):
     sod = pytest.importorskip("py_sod_metrics")
     values, mask = pair(case, 30 + 9 * case) if isinstance(case, int) else pair(0, 200, 300)
-    mask = {"empty": mask & False, "full": mask | True, "far": mask & (np.arange(300) < 30)}.get(case, mask)
+    mask = {"empty": mask & False, "full": mask | True, "far": mask & (np.arange(mask.shape[1]) < 30)}.get(case, mask)
     values = values * (case != "constant")
     theirs = {}
     for measure in sod.Fmeasure(), sod.Emeasure(), sod.Smeasure(), sod.WeightedFmeasure():

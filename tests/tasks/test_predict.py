@@ -84,8 +84,7 @@ def test_nothing_is_replaced_unasked(tmp_path, cli, refused):
     cli("predict", data / "cubes/s0.hdr", "-o", out)
     first = snapshot(out / "saliency")
     assert "--overwrite" in refused("predict", data, "-o", out)
-    assert "another options" not in (message := refused("predict", data, "-o", out, "--resume", "--threshold", 0.9))
-    assert "--overwrite" in message
+    assert "other options" in refused("predict", data, "-o", out, "--resume", "--threshold", 0.9)
     assert "1 done, 1 skipped" in cli("predict", data, "-o", out, "--resume")[1]
     assert first.items() <= snapshot(out).items() and len(table(out / "objects.csv")) == 2
     assert cli("predict", data, "-o", out, "--overwrite", "--format", "npy")[0] == 0

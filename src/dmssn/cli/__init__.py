@@ -47,7 +47,7 @@ def run(arguments: list[str]) -> int:
     except Exception as error:
         if not hasattr(error, "format_message"):  # the parser's errors have no public class
             raise
-        log.error("%s See --help.", error.format_message())
+        log.error("%s. See --help.", error.format_message().rstrip("."))
     finally:
         log.removeHandler(handler)
         log.propagate = True

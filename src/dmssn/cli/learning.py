@@ -38,10 +38,24 @@ def train(
     """Train or fine-tune a model."""
     with progress_bars() as progress:
         run = dmssn.train(
-            data, output, preset=preset, from_=from_, config=config, epochs=epochs, split=split, seed=seed, resume=resume,
-            overwrite=overwrite, cache=cache, device=device, devices=devices, nodes=nodes, precision=precision,
-            progress=progress, **reading,
-        )  # fmt: skip
+            data,
+            output,
+            preset=preset,
+            from_=from_,
+            config=config,
+            epochs=epochs,
+            split=split,
+            seed=seed,
+            resume=resume,
+            overwrite=overwrite,
+            cache=cache,
+            device=device,
+            devices=devices,
+            nodes=nodes,
+            precision=precision,
+            progress=progress,
+            **reading,
+        )
     if run.leader:
         keys = [key for key in ("mae", "f1", "auc", "ap") if all(key in row for row in run.scores.values())]
         say_scores({group: {key: row[key] for key in keys} for group, row in run.scores.items()})
@@ -92,16 +106,21 @@ def encode(
     """Reduce a cube's bands with an autoencoder fitted to it."""
     with progress_bars() as progress:
         result = dmssn.encode(
-            cube, output, channels=channels, codec=codec, fit_on=fit_on or (), seed=seed, overwrite=overwrite,
-            progress=progress, **reading,
-        )  # fmt: skip
+            cube,
+            output,
+            channels=channels,
+            codec=codec,
+            fit_on=fit_on or (),
+            seed=seed,
+            overwrite=overwrite,
+            progress=progress,
+            **reading,
+        )
     ratio = result.mse / result.pca_mse if result.pca_mse else 1.0
     if json:
         say_json({"channels": result.cube.shape[2], "mse": result.mse, "pca_mse": result.pca_mse, "ratio": ratio})
     else:
-        say(
-            f"Mean squared error on pixels that were not fitted: {result.mse:.4g}; PCA: {result.pca_mse:.4g}; ratio {ratio:.3f}."
-        )
+        say(f"Held-out mean squared error: {result.mse:.4g}; PCA: {result.pca_mse:.4g}; ratio {ratio:.3f}.")
         say(f"Wrote {output}. Keep {result.codec} beside it, to decode.")
 
 

@@ -74,17 +74,27 @@ def predict(
     """Find the objects in cubes, and write maps, tables and a report."""
     with progress_bars() as progress:
         batch: Any = dmssn.predict(
-            inputs, output, model=model, threshold=threshold, format=format, min_area=min_area, erode=erode, tile=tile,
-            split_touching=split_touching, overwrite=overwrite, resume=resume, device=device, progress=progress,
+            inputs,
+            output,
+            model=model,
+            threshold=threshold,
+            format=format,
+            min_area=min_area,
+            erode=erode,
+            tile=tile,
+            split_touching=split_touching,
+            overwrite=overwrite,
+            resume=resume,
+            device=device,
+            progress=progress,
             **reading,
-        )  # fmt: skip
+        )
     if batch.objects or batch.skipped:
         others = "".join(
             f", {len(names)} {word}" for word, names in (("skipped", batch.skipped), ("failed", batch.failed)) if names
         )
-        say(
-            f"Scenes: {len(batch.objects)} done{others}. Objects: {sum(batch.objects.values())}. Open {output / 'report.html'}"
-        )
+        say(f"Scenes: {len(batch.objects)} done{others}. Objects: {sum(batch.objects.values())}.")
+        say(f"Open {output / 'report.html'}")
     return 2 if batch.failed else 0
 
 

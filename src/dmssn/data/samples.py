@@ -31,6 +31,7 @@ class SimulatedSample:
     index: int
     bands: int | None = None
     size: int | None = None
+    view: str | None = None
 
     @property
     def name(self) -> str:
@@ -44,5 +45,5 @@ class SimulatedSample:
     def load(self) -> tuple[Cube, np.ndarray]:
         """See `Sample`."""
         # More bands would only be averaged away again.
-        scene = simulate_scene(self.seed, self.index, bands=self.bands, size=self.size, most_bands=64)
+        scene = simulate_scene(self.seed, self.index, bands=self.bands, size=self.size, view=self.view, most_bands=64)
         return scene.cube, scene.mask.astype(np.int8)

@@ -50,7 +50,7 @@ def _open(source: CubeLike, variable: str | None = None, band_axis: int | None =
 
 
 def _band_indices(bands: str | Sequence[int], cube: Cube) -> np.ndarray:
-    count, chosen = cube.shape[2], []
+    count, chosen = cube.shape[2], list[int]()
     for part in bands.split(",") if isinstance(bands, str) else map(str, bands):
         found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*(?:-\s*(\d+(?:\.\d+)?))?\s*(nm)?\s*", part)
         if not found or ("." in part and not found[3]):

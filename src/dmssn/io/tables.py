@@ -80,7 +80,7 @@ def read_table(path: Path) -> Table:
         whole = all(re.fullmatch(r"\d+,\d+", plain[number].strip()) for number in found)
         require(
             not whole or cells[0] in ("0", "1") != cells[2],
-            f"{path}: {lines[found[0]]!r} could be one decimal number or two columns. Use a point, or name the columns.",
+            f"{path}: {lines[found[0]]!r} could be one decimal or two columns. Use a point, or name the columns.",
         )
     decimal = _decimal_mark(cells, path)
     with reading(path, "a text table"):

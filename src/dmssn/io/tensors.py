@@ -42,7 +42,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], Any]:
             f"{path} is a pickle, which could run code and is never opened. Give a .safetensors file from dmssn.",
         )
         with safe_open(path, "np") as file:
-            text = (file.metadata() or {}).get("dmssn")
+            text = (file.metadata() or {}).get("dmssn", "")
             require(text, f"{path} was not written by dmssn: it has no configuration.")
             header = json.loads(text)
             require(header["kind"] == kind, f"{path} is a {header['kind']} file, not a {kind} file.")

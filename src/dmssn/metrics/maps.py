@@ -69,7 +69,7 @@ def _paper(prediction: Array, truth: Array) -> dict[str, float]:
     """As the authors' scripts compute Table II, with their swap of prediction and truth."""
     small = np.asarray(Image.fromarray(prediction.astype(np.float32)).resize((512, 512), Image.Resampling.BILINEAR))
     truth = np.asarray(Image.fromarray(truth).resize((512, 512), Image.Resampling.NEAREST)).view(np.uint8) > 0
-    counts = _stretched(Counts.of(small / 255 if prediction.dtype == np.uint8 else small, truth))
+    counts = _stretched(Counts.of(small if np.ptp(small) else np.zeros_like(small), truth))
     scores, (hits, alarms) = _basic(counts), counts.above(0.5)
     negative_value = (counts.negatives.sum() - alarms) / max(truth.size - hits - alarms, 1)
     swapped = {"paper_pre": scores["recall"], "paper_rec": scores["precision"], "paper_f1": scores["f1"]}
@@ -103,7 +103,7 @@ def score_map(prediction: Array, mask: Array, protocol: str = "standard") -> Map
         scores |= {
             f"max_{name}": curves[name].max(),
             f"mean_{name}": curves[name].mean(),
-            f"adaptive_{name}": adaptive[name],
+            f"adaptive_{name}": float(adaptive[name]),
         }
     stretch = (low * unit, 1 / ((high - low) * unit)) if high > low else (0.0, 1 / unit)
     scores |= {"weighted_f": weighted_f(prediction, truth, *stretch), "s": s_measure(prediction, truth, *stretch)}

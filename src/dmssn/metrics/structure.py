@@ -113,7 +113,7 @@ def _misses(errors: Array, truth: Array, taps: Array) -> float:
                     line[x] += taps[tap] * errors[y + tap, x]
             for x in range(truth.shape[1]):
                 if truth[y, x]:
-                    blurred = np.float32(0)
+                    blurred = 0.0
                     for tap in range(7):
                         blurred += taps[tap] * line[x + tap]
                     total += min(blurred, errors[y + 3, x + 3])

@@ -38,12 +38,13 @@ class ClassicalModel(Model):
 
             nearest = tuple(distance_transform_edt(~valid, return_distances=False, return_indices=True))
             image, rgb = image[nearest], rgb[nearest]
+        if np.ptp(image, axis=(0, 1)).max() <= 1e-5 * np.abs(image).max():  # rounding must not become a pattern
+            return np.zeros(cube.shape[:2])
         image -= image.min()
         image /= image.max() or 1
         with torch.no_grad():
             small = _ON_IMAGES[self.name](*(torch.from_numpy(x).permute(2, 0, 1) for x in (image, rgb)))[0]
-        # What rounding leaves of a flat scene must not be stretched into a pattern.
-        return resize_linear(small.numpy(), cube.shape[:2]) * (small.max().item() > 1e-2)
+        return resize_linear(small.numpy(), cube.shape[:2])
 
     def score(self, source: Source, tile: int | None) -> tuple[np.ndarray, Explain]:
         """See `Model`."""

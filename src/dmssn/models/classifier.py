@@ -28,7 +28,7 @@ STRIP_PIXELS, HALO = 1 << 20, 32
 
 def _patches(image: Array, side: int) -> Array:
     """A view (rows, cols, side, side, channels) of every full window."""
-    return sliding_window_view(image, (side, side), (0, 1)).transpose(0, 1, 3, 4, 2)
+    return sliding_window_view(image, (side, side), (0, 1)).transpose(0, 1, 3, 4, 2)  # type: ignore[call-overload]
 
 
 @dataclass

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import avg_pool2d, max_pool2d
 
 from dmssn.io.cubes import CubeLike, read
 from dmssn.models.base import Explain, Model, describe_materials
@@ -59,10 +60,10 @@ class NetworkModel(Model):
     @torch.inference_mode()
     def _heads(self, scene: Scene) -> Tensor:
         """How far each head group's output in the first block lies from its usual value, (2, rows, cols)."""
-        _, _, block, *_ = stage = self.network.backbone.stages[0]  # type: ignore[misc]
+        stage: Any = self.network.backbone.stages[0]
         batch = _views(prepare(scene, self.preparation)[0], False, 1)
         x = self.network.embed(**{name: x.to(self.device) for name, x in batch.items()})[0]
-        groups = block.attention.groups(block.norm(stage[:2](x))).cpu()  # type: ignore[index]
+        groups = stage[2].attention.groups(stage[2].norm(stage[:2](x))).cpu()
         strength = (groups - groups.flatten(2).median(2).values[..., None, None]).unflatten(1, (2, -1)).norm(dim=2)
         return upsample(strength, scene.valid)[0] * scene.valid
 
@@ -89,14 +90,26 @@ class NetworkModel(Model):
             heads = tuple(blend(scene, span, self._heads).numpy()) if grouped else ()
             return Insight(describe_materials(source, scene if preparation.relative else None), heads, source.box)
 
-        if preparation.relative:
+        if not preparation.relative:
+            return enlarge(probability.numpy(), cube.shape[:2]).clip(0, 1), explain
+        if side or source.valid.size < 2 * probability.numel() or not _crowded(probability):
             return settle_edges(source, binning, scene, probability).clip(0, 1), explain
-        return enlarge(probability.numpy(), cube.shape[:2]).clip(0, 1), explain
+        # The gaps between many small objects are narrower than a working pixel, so they get a look at twice the size.
+        closer = source.reduce(preparation, (2 * scene.valid.shape[0], 2 * scene.valid.shape[1]))
+        finer = _spread(blend(closer, span, lambda part: self._look(part, quick=True))[0], closer.valid)
+        nearby = upsample(max_pool2d(probability[None, None], 3, 1, 1), finer)[0, 0]
+        return settle_edges(source, binning, closer, finer.minimum(nearby)).clip(0, 1), explain
+
+
+def _crowded(probability: Tensor) -> bool:
+    """Whether objects' outlines run through much of the scene."""
+    mask = probability >= 0.5
+    return bool((mask[1:] != mask[:-1]).sum() + (mask[:, 1:] != mask[:, :-1]).sum() > 0.1 * mask.numel())
 
 
 def _spread(probability: Tensor, valid: Tensor) -> Tensor:
     """Give no-data pixels their valid neighbours' mean: the network's output there means nothing."""
     if valid.all():
         return probability
-    sums = torch.nn.functional.avg_pool2d(torch.stack([probability * valid, valid.float()]), 3, 1, 1)
+    sums = avg_pool2d(torch.stack([probability * valid, valid.float()]), 3, 1, 1)
     return probability.where(valid, sums[0] / sums[1].clamp(min=1e-6))

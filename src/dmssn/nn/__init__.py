@@ -9,6 +9,19 @@ from dmssn.nn.reducer import BandReducer
 from dmssn.nn.remote_sensing import PyResNet, Unmixer
 
 __all__ = [
-    "DMSSN", "FPN", "MSST", "Architecture", "BandReducer", "MSSAttention", "MSSBlock", "PyResNet", "Student", "Teacher", "Unmixer", "distillation_loss",
-    "saliency_loss", "spectral_angle", "spectral_loss",
-]  # fmt: skip
+    "DMSSN",
+    "FPN",
+    "MSST",
+    "Architecture",
+    "BandReducer",
+    "MSSAttention",
+    "MSSBlock",
+    "PyResNet",
+    "Student",
+    "Teacher",
+    "Unmixer",
+    "distillation_loss",
+    "saliency_loss",
+    "spectral_angle",
+    "spectral_loss",
+]

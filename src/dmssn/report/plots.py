@@ -47,7 +47,7 @@ def object_statistics(shares: Sequence[float], centroids: np.ndarray) -> Image.I
     sizes, places = figure.subplots(1, 2)
     sizes.hist(100 * np.array(shares), 20)
     sizes.set(title="Object size", xlabel="Share of the image (%)", ylabel="Images")
-    density = np.histogram2d(*centroids.T, bins=64, range=[[0, 1], [0, 1]])[0]
+    density = np.histogram2d(centroids[:, 0], centroids[:, 1], bins=64, range=[[0, 1], [0, 1]])[0]
     places.imshow(gaussian_filter(density, 3), cmap="inferno", extent=(0, 1, 1, 0))
     places.plot(*centroids.T[::-1], ".", color="white", markersize=2)
     places.set(title="Object centroids", xlabel="Across", ylabel="Down")

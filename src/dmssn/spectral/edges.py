@@ -6,11 +6,13 @@ the two is evidence that is added to the network's: much where the two are well 
 
 import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 from torch.nn.functional import max_pool2d
 
 from dmssn.spectral.cues import relative_values, whitening
 from dmssn.spectral.kernels import kernel
+from dmssn.spectral.objects import EIGHT
 from dmssn.spectral.resample import blur, nearest_index, resize_area, resize_linear, resize_nearest
 from dmssn.spectral.scene import Scene, Source
 from dmssn.spectral.stream import Binning, gather, in_threads, visit
@@ -19,7 +21,9 @@ Array = np.ndarray
 DIMENSIONS = 6
 REACH = 1.0  # of the local estimates, in working pixels
 MOST_EVIDENCE = 7.0  # in logits
-ROUNDS = 3
+ROUNDS = 2
+LEAST_STEP = 0.4  # in probability; a slower slope is doubt, not an edge
+DOUBT = 3  # neighbouring pixels share their errors, so each counts for less than its variance suggests
 
 
 @kernel
@@ -82,7 +86,7 @@ def settle_edges(source: Source, binning: Binning, scene: Scene, probability: Te
     size = source.cube.shape[:2]
     full = enlarge(probability.numpy(), size)
     high, low = max_pool2d(torch.stack([probability, 1 - probability]) * scene.valid, 3, 1, 1)
-    edge = (high > 0.35) & (low > 0.35) & scene.valid
+    edge = (high > 0.35) & (low > 0.35) & (high + low > 1 + LEAST_STEP) & scene.valid
     if full.size < 1.7 * probability.numel() or not edge.any():
         return full
     pixels = resize_nearest(edge.numpy(), size) & source.valid
@@ -105,7 +109,7 @@ def settle_edges(source: Source, binning: Binning, scene: Scene, probability: Te
         inside, outside, variance = _local_means(sums, edge)
         gap = (inside - outside).square().sum(1, keepdim=True) + 1e-6
         direction = (inside - outside) / gap
-        precision = 1 / (0.02 + 1.5 * variance[:, None] + (1 if round_ == 0 else 0.3) / gap)
+        precision = 1 / (0.02 + DOUBT * variance[:, None] + (1 if round_ == 0 else 0.3) / gap)
         rules = torch.cat([direction, -(direction * outside).sum(1, keepdim=True), precision], 1).numpy()
 
         def weigh(some: list[tuple[Array, ...]], rules: Array = rules) -> Array:
@@ -118,7 +122,43 @@ def settle_edges(source: Source, binning: Binning, scene: Scene, probability: Te
         sums[:, edge] = torch.from_numpy(totals.T * (probability.numel() / full.size)).float()
     for *_, posterior, rows, cols in parts:
         full[rows, cols] = posterior
+    rows, cols = (np.concatenate([part[axis] for part in parts]) for axis in (-2, -1))
+    _despeckle(full, rows, cols, probability.numpy() >= 0.35, (cell_rows, cell_cols))
     return full
+
+
+def _despeckle(full: Array, rows: Array, cols: Array, coarse: Array, cells: tuple[Array, ...]) -> None:
+    """Undo the specks and pinholes that noise has made among these pixels.
+
+    They are the pieces of under two working pixels, but for the largest piece of each object that the network saw.
+    """
+    top, left = max(0, rows.min() - 1), max(0, cols.min() - 1)
+    window, least = full[top : rows.max() + 2, left : cols.max() + 2], 2 * full.size / coarse.size
+    owners = ndimage.maximum_filter(ndimage.label(coarse, EIGHT)[0], 3)[cells[0][rows], cells[1][cols]]
+    rows, cols = rows - top, cols - left
+    for inside in True, False:
+        pieces, count = ndimage.label((window >= 0.5) == inside, EIGHT if inside else None)
+        here, sizes = pieces[rows, cols], _sizes(pieces, count)
+        small = sizes < (least if inside else least / 4)
+        if inside:
+            owner, largest = np.zeros(count + 1, int), np.zeros(owners.max() + 1, int)
+            owner[here] = owners
+            np.maximum.at(largest, owner[1:], sizes[1:])
+            small &= sizes < largest[owner]
+        undone = small[here] & (here > 0)
+        window[rows[undone], cols[undone]] = 0.45 if inside else 0.55
+
+
+@kernel
+def _sizes(pieces: Array, count: int) -> Array:
+    sizes = np.zeros(count + 1, np.int64)
+    for line in pieces:
+        start = 0
+        for x in range(1, len(line) + 1):
+            if x == len(line) or line[x] != line[start]:
+                sizes[line[start]] += x - start
+                start = x
+    return sizes
 
 
 @kernel

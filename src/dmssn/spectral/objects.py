@@ -1,6 +1,7 @@
 """From a mask to numbered objects and their spectra."""
 
 import numpy as np
+from scipy import ndimage
 
 from dmssn.cube import Cube
 from dmssn.results import FoundObject
@@ -13,7 +14,6 @@ EIGHT = np.ones((3, 3), bool)
 
 def _split(mask: Array) -> Array:
     """Cut each piece at its necks: a watershed from the thick parts of its distance map."""
-    from scipy import ndimage
     from skimage.morphology import h_maxima
     from skimage.segmentation import watershed
 
@@ -31,8 +31,6 @@ def _split(mask: Array) -> Array:
 
 def label_objects(mask: Array, min_area: int = 1, split_touching: bool = False) -> Array:
     """Ids from 1 for the 8-connected pieces of at least `min_area` pixels."""
-    from scipy import ndimage
-
     labels = _split(mask) if split_touching else ndimage.label(mask, EIGHT)[0]
     if min_area <= 1:
         return labels
@@ -81,8 +79,6 @@ def label_spectra(cube: Cube, labels: Array, count: int) -> tuple[Array, Array]:
 
 def measure_objects(cube: Cube, saliency: Array, labels: Array, erode: int = 0) -> list[FoundObject]:
     """Describe each label. Spectra leave out `erode` pixels of its edge, or as many as leave it some."""
-    from scipy import ndimage
-
     cores, facts = labels.copy() if erode else labels, []
     for number, (rows, cols) in enumerate(ndimage.find_objects(labels), 1):
         inside = labels[rows, cols] == number

@@ -58,7 +58,9 @@ def _pending(output: Output, name: str, settings: str, source: str, overwrite: b
     record = output.record(name)
     if not record or "error" in record or not all((output.folder / file).exists() for file in record["files"]):
         return True
-    changed = "options or model" if record["settings"] != settings else "input" if record["source"] != source else ""
+    changed = (
+        "model or other options" if record["settings"] != settings else "input" if record["source"] != source else ""
+    )
     require(
         overwrite or not changed,
         f"{output.folder} holds a result for {name} from another {changed}. Add --overwrite, or choose another folder.",

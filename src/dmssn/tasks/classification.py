@@ -167,6 +167,7 @@ def classify(
         inputs = input_files(saved, *reading.values(), *(source for tile in tiles for source in tile.sources))
         claim([*shared, *maps, *([] if saved else [folder / "classifier.safetensors"])], overwrite, inputs)
 
+    metrics: dict[str, Any]
     if saved:
         classifier, metrics, protocol = (
             Classifier.load(saved),
@@ -178,7 +179,7 @@ def classify(
         fit = _Fitting(os.fspath(model), seed, epochs, device, progress)
         tiles, metrics, protocol = _plan(tiles, fit, split, train_fraction)
         classifier = fit(tiles)
-    colours, pairs, pictures = class_colours(classifier.classes), [], {}
+    colours, pairs, pictures = class_colours(classifier.classes), [], dict[str, Any]()
     advance = counter(progress, "Mapping", len(tiles))
     for tile in tiles:
         pixels = tile.pixels()

@@ -111,9 +111,16 @@ def _evaluate(source: Path, masks: Path, protocol: str, split: str | None, progr
 
 
 def evaluate(
-    predictions: PathLike | Sequence[PathLike], masks: PathLike, *, protocol: str = "standard", split: str | None = None,
-    csv: PathLike | None = None, plot: PathLike | None = None, overwrite: bool = False, progress: Progress | None = None,
-) -> Evaluation | list[Evaluation]:  # fmt: skip
+    predictions: PathLike | Sequence[PathLike],
+    masks: PathLike,
+    *,
+    protocol: str = "standard",
+    split: str | None = None,
+    csv: PathLike | None = None,
+    plot: PathLike | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Evaluation | list[Evaluation]:
     """Score a folder of maps, or each of a list of folders, against the masks with the same stems.
 
     Args:

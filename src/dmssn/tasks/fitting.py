@@ -94,7 +94,11 @@ def train(
     if launch_rank()[0] == 0:
         earlier = [folder / name for name in ("model.safetensors", "last.safetensors", "report.html")]
         require(resume or overwrite or not earlier[1].exists(), f"{folder} holds a run. Add --resume or --overwrite.")
-        claim(earlier, overwrite or resume, [Path(from_), Path(from_, earlier[0].name)] if from_ else [])
+        claim(
+            earlier,
+            overwrite or (resume and (folder / "run.json").exists()),
+            [Path(from_), Path(from_, earlier[0].name)] if from_ else [],
+        )
     files, test = ([], []) if simulated else _file_samples(Path(data), split, reading)
 
     standard = preset != "paper" and not {"network", "preparation"} & changes.keys()
@@ -111,7 +115,8 @@ def train(
     recipe = make_recipe(merged(settings, changes), blame)
     simulation = recipe.simulation
     samples: list[Sample] = [*files] or [
-        SimulatedSample(recipe.seed, i, simulation.bands, simulation.size) for i in range(simulation.scenes)
+        SimulatedSample(recipe.seed, i, simulation.bands, simulation.size, simulation.view)
+        for i in range(simulation.scenes)
     ]
     if not recipe.preparation.relative:
         settings = merged(settings, _sensor(samples[0], recipe.preparation.side))

@@ -82,8 +82,9 @@ def gather_tiles(
         for part in ("tr", "ts") if (folder / "ts/image").is_dir() else ("tr",):
             maps = find_maps(folder / part / "label")
             for name, path in find_cubes([folder / part / "image"]).items():
-                pair = (maps.get(stem(path)), None) if part == "tr" else (None, maps.get(stem(path)))
-                tiles.append(_tile(f"{part}_{name}", path, *pair, reading, keep=False))
+                own = maps.get(stem(path))
+                taught, tested = (own, None) if part == "tr" else (None, own)
+                tiles.append(_tile(f"{part}_{name}", path, taught, tested, reading, keep=False))
         return tiles, False
     cubes = find_cubes([folder]) if folder and folder.is_dir() else {}
     if not cubes or list(cubes.values()) == [folder]:

@@ -26,9 +26,9 @@ def homogenize(cube: CubeLike, materials: int = 50, seed: int = 0, **reading: An
     binning, generator = Binning.of(cube, found.good), torch.Generator().manual_seed(seed)
     chosen = np.zeros(cube.shape[:2], bool)
     chosen.flat[sample_indices(torch.from_numpy(found.valid), generator).numpy()] = True
-    rows, cols, sample = gather(cube, chosen, binning)
+    rows, cols, values = gather(cube, chosen, binning)
     order = np.random.default_rng(0).permutation(np.lexsort((cols, rows)))
-    sample = torch.from_numpy(sample.T.take(order[np.isfinite(sample.sum(1))[order]], 1)).T
+    sample = torch.from_numpy(values.T.take(order[np.isfinite(values.sum(1))[order]], 1)).T
     require(len(sample), f"{cube.name} has no pixel with a value in every band.")
     label, labels = fit_labeller(sample, materials, generator), np.zeros(cube.shape[:2], np.int32)
 

@@ -33,14 +33,21 @@ def export(model: ModelLike, output: str | os.PathLike[str], *, overwrite: bool 
         }
     if shape.cues:
         inputs["cues"] = torch.rand(1, shape.cues, 2 * rows, 2 * cols)
-    axes = {
-        name: {x.ndim - 2: free, x.ndim - 1: free} if x.shape[-1] % cols == 0 and x.shape[-2] % rows == 0 else {}
-        for name, x in inputs.items()
-    }
+    axes = {name: {x.ndim - 2: free, x.ndim - 1: free} for name, x in inputs.items()}
+    if preparation.materials:
+        axes["spectra"] = {}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), writing(path) as temporary:
         torch.onnx.export(
-            network, (), temporary, kwargs=inputs, input_names=list(inputs), output_names=["logits"], dynamic_shapes=axes,
-            dynamo=True, external_data=False, verbose=False,
-        )  # fmt: skip
+            network,
+            (),
+            temporary,
+            kwargs=inputs,
+            input_names=list(inputs),
+            output_names=["logits"],
+            dynamic_shapes=axes,
+            dynamo=True,
+            external_data=False,
+            verbose=False,
+        )
     return path

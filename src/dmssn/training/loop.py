@@ -91,7 +91,7 @@ class Task(lightning.LightningModule):
     def batches(self) -> Iterator[Any]:
         """This rank's share of the current epoch."""
         size, world, rank = self.schedule.batch_size, self.trainer.world_size, self.global_rank
-        shuffler, order = random.Random(f"{self.seed}/{len(self.history)}"), []
+        shuffler, order = random.Random(f"{self.seed}/{len(self.history)}"), list[int]()
         while len(order) < self.steps * size * world:
             order += shuffler.sample(range(self.count), self.count)
         dice = random.Random(f"{self.seed}/{len(self.history)}/{rank}")

@@ -35,7 +35,9 @@ class Muon(torch.optim.AdamW):
                 for weight in group["params"] if group.get("muon") else ():
                     if weight.grad is None:
                         continue
-                    momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+                    if weight not in self.state:  # AdamW looks for a step in every state that it loads
+                        self.state[weight] = {"step": torch.tensor(0.0), "momentum": torch.zeros_like(weight)}
+                    momentum = self.state[weight]["momentum"]
                     momentum.lerp_(weight.grad, 0.07)
                     update = orthogonalized(weight.grad.lerp(momentum, 0.93).flatten(1))
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
@@ -52,7 +54,7 @@ def make_optimizer(network: nn.Module, schedule: Schedule) -> torch.optim.Optimi
     def full(weight: Tensor) -> bool:
         return schedule.optimizer == "muon" and weight.ndim > 1 and min(weight.shape[:2]) > 1
 
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [weight for weight in weights if full(weight)], "muon": True},
         {"params": [weight for weight in weights if weight.ndim > 1 and not full(weight)]},
         {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0.0},
@@ -64,4 +66,4 @@ def rate_factor(schedule: Schedule, done: float) -> float:
     """The learning rate's share of its peak, when this share of the run is done."""
     if schedule.decay == "steps":
         return 0.6 ** int(done * schedule.epochs / 10 + 1e-9)
-    return max(0.01, min(0.1 + 30 * done, 1, (1 - done) / 0.75))
+    return max(0.01, min(0.1 + 0.9 * done / schedule.warmup, 1, (1 - done) / 0.75))

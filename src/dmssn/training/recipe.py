@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from dmssn.data.simulator import VIEWS
 from dmssn.errors import InputError, reading, require_choice
 from dmssn.nn import Architecture
 from dmssn.nn.blocks import BLOCKS
@@ -27,20 +28,24 @@ class Schedule(Settings):
     epochs: int = Field(ge=1)
     batch_size: int = Field(ge=1)
     learning_rate: float = Field(gt=0)
-    weight_decay: float = Field(0.05, ge=0)
+    weight_decay: float = Field(default=0.05, ge=0)
     optimizer: Literal["adamw", "muon"] = "muon"
     decay: Literal["one-cycle", "steps"] = "one-cycle"
-    clip: float = Field(1, ge=0)
-    fewest_scenes: int = Field(0, ge=0, description="A smaller set is repeated to fill an epoch of this many scenes.")
-    most_scenes: int | None = Field(None, ge=1, description="An epoch takes at most this many scenes.")
+    warmup: float = Field(default=0.03, gt=0, description="The share of a cycle in which the rate rises.")
+    clip: float = Field(default=1, ge=0)
+    fewest_scenes: int = Field(
+        default=0, ge=0, description="A smaller set is repeated to fill an epoch of this many scenes."
+    )
+    most_scenes: int | None = Field(default=None, ge=1, description="An epoch takes at most this many scenes.")
 
 
 class Simulation(Settings):
     """The scenes that the data set `simulated` stands for."""
 
-    scenes: int = Field(1000, ge=1)
-    bands: int | None = Field(None, ge=3)
-    size: int | None = Field(None, ge=16)
+    scenes: int = Field(default=1000, ge=1)
+    bands: int | None = Field(default=None, ge=3)
+    size: int | None = Field(default=None, ge=16)
+    view: str | None = None
 
 
 class Recipe(Settings):
@@ -52,16 +57,23 @@ class Recipe(Settings):
     teacher: Schedule
     simulation: Simulation = Simulation()
     distill: bool = True
-    autoencoder_weight: float = Field(1, ge=0)
-    miss_weight: float = Field(0, ge=0)
-    warp: float = Field(0, ge=0, le=1, description="The share of scenes that are rotated and scaled.")
+    autoencoder_weight: float = Field(default=1, ge=0)
+    miss_weight: float = Field(default=0, ge=0)
+    warp: float = Field(default=0, ge=0, le=1, description="The share of scenes that are rotated and scaled.")
     scales: tuple[float, float] = (0.5, 1.5)
-    validation: float = Field(0.1, ge=0, lt=1)
-    seed: int = Field(0, ge=0)
+    validation: float = Field(default=0.1, ge=0, lt=1)
+    seed: int = Field(default=0, ge=0)
 
     @model_validator(mode="after")
     def _consistent(self) -> Recipe:
         require_choice("block", self.network.block, BLOCKS)
+        require_choice("view", self.simulation.view or "ground", VIEWS)
+        a = self.network
+        lists = a.widths, a.depths, a.heads, a.strides, a.key_strides, a.mlp_ratios
+        if min(map(len, lists)) < max(len(a.widths), max(a.levels or [0]) + 1) or min(a.levels or [0]) < 0:
+            raise ValueError("each of the network's lists needs a value for every stage in widths and levels")
+        if min(a.hidden, a.code, a.pyramid, *map(min, lists)) < 1 or any(w % h for w, h in zip(a.widths, a.heads)):
+            raise ValueError("the network's sizes must be positive, and each stage's heads must divide its width")
         if self.network.cues not in (0, len(CUE_NAMES) * self.preparation.relative):
             raise ValueError(f"network.cues must be 0, or {len(CUE_NAMES)} with preparation.relative")
         if self.preparation.side < 16 or self.preparation.materials < 0:

@@ -8,6 +8,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -51,7 +52,7 @@ def _open_run(folder: Path, recipe: Recipe, files: Sequence[Path], keys: Sequenc
     """Record what the run is, or check that a resumed one is still the same."""
     path = folder / "run.json"
     data = hashlib.sha256(" ".join(keys).encode()).hexdigest()
-    record = {"version": RUN_VERSION, "recipe": recipe.model_dump(mode="json"), "data": data}
+    record: dict[str, Any] = {"version": RUN_VERSION, "recipe": recipe.model_dump(mode="json"), "data": data}
     if resume and path.exists():
         with reading(path, "a run's record"):
             old = json.loads(path.read_bytes())
@@ -90,6 +91,8 @@ def run_training(
     standardize_from(network, training)
     if start:
         state, source = network.state_dict(), start.network.state_dict()
+        if not recipe.preparation.relative:  # the new data may have other units
+            source |= {name: state[name] for name in ("band_mean", "band_scale")}
         fitting = {name: value for name, value in source.items() if name in state and state[name].shape == value.shape}
         network.load_state_dict(fitting, strict=False)
         if len(fitting) < len(state):

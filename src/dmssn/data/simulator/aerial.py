@@ -4,6 +4,7 @@ import numpy as np
 
 from dmssn.data.simulator import shapes
 from dmssn.data.simulator.canvas import FOLIAGE, NATURAL, PATTERNED, PLAIN, Canvas
+from dmssn.data.simulator.dice import Odds
 from dmssn.data.simulator.materials import BUILT, MADE, NATURE, lookalike, material, wiggle
 
 CRAFT = {"metal": 5, "white": 4, "pigment": 1, "paint": 0.7}
@@ -50,10 +51,10 @@ def _trees(canvas: Canvas, radius: float, groves: int, most: int) -> None:
             pen.blob(place, radius * dice.scale(0.4, 1.3) * np.exp(1j * dice.angle()), dice.uniform(0.7, 1), look, 0.22)
 
 
-def _cover(canvas: Canvas, kinds: dict[str, float], contrast: float, grain: float) -> int:
+def _cover(canvas: Canvas, kinds: Odds, contrast: float, grain: float) -> int:
     dice = canvas.dice
     other = material(dice, kinds) if dice.chance(0.6) else None
-    patterns = NATURAL if dice.chance(0.9) else {"stripes": 1}
+    patterns: Odds = NATURAL if dice.chance(0.9) else {"stripes": 1}
     return canvas.look(
         material(dice, kinds), other, contrast=contrast * dice.scale(0.4, 2), patterns=patterns, grain=grain
     )
@@ -62,7 +63,7 @@ def _cover(canvas: Canvas, kinds: dict[str, float], contrast: float, grain: floa
 def paint_drone(canvas: Canvas, empty: bool, infrared: bool) -> None:
     """Meadows, tracks and tree crowns, with vehicles, people and things made to look like the ground."""
     dice = canvas.dice
-    kinds = dice.choice([{"leaf": 5, "dry": 1, "soil": 0.5}, {"leaf": 1}, NATURE])
+    kinds: Odds = dice.choice([{"leaf": 5, "dry": 1, "soil": 0.5}, {"leaf": 1}, NATURE])
     canvas.fill(_cover(canvas, kinds, 0.2, 0.5))
     ground = canvas.spectra[0][0]
     for _ in range(dice.choice([0, 1, 1, 2])):

@@ -4,10 +4,11 @@ import numpy as np
 
 from dmssn.data.simulator import shapes
 from dmssn.data.simulator.canvas import PLAIN, Canvas
+from dmssn.data.simulator.dice import Odds
 from dmssn.data.simulator.ground import object_looks
 from dmssn.data.simulator.materials import ANY, lookalike, material, wiggle
 
-SAMPLES = {"fur": 3, "dry": 2, "leaf": 2, "pigment": 3, "soil": 1, "grey": 1}
+SAMPLES: Odds = {"fur": 3, "dry": 2, "leaf": 2, "pigment": 3, "soil": 1, "grey": 1}
 
 
 def _stage(canvas: Canvas) -> np.ndarray:
@@ -17,7 +18,7 @@ def _stage(canvas: Canvas) -> np.ndarray:
         spectrum = dice.scale(0.003, 0.05) * wiggle(dice, 0.1)
     else:
         spectrum = material(dice, {"grey": 4, "pigment": 1.5, "dry": 1, "metal": 0.7, "soil": 0.7})
-    patterns = dice.choice([PLAIN, PLAIN, PLAIN, {"stripes": 1, "grid": 1, "fibres": 1}])
+    patterns: Odds = dice.choice([PLAIN, PLAIN, PLAIN, {"stripes": 1, "grid": 1, "fibres": 1}])
     canvas.fill(canvas.look(spectrum, contrast=dice.scale(0.004, 0.2), patterns=patterns))
     for _ in range(dice.choice([0, 0, 0, 1, 2])):  # rails, and the edges of a table
         rail = canvas.look(spectrum * dice.scale(0.4, 2.5) * wiggle(dice, 0.08), contrast=0.05, patterns=PLAIN)
@@ -64,6 +65,7 @@ def paint_bench(canvas: Canvas, empty: bool, infrared: bool) -> None:
         paint_tray(canvas, dice.count(6, max(6, most)), dice.uniform(0.04, 0.58), first)
         return
     count = 1 if layout == "one" else dice.count(1, 7)
+    shape: shapes.Shape
     for _ in range(count):
         if layout == "one":
             size, shape = dice.uniform(0.3, 0.66), dice.choice([shapes.lump, shapes.sheet])
@@ -94,7 +96,7 @@ def paint_flat(canvas: Canvas, empty: bool, infrared: bool) -> None:
         canvas.fill(canvas.look(base, contrast=dice.scale(0.001, 0.15), patterns=PLAIN, grain=dice.scale(0.5, 3)))
         canvas.spectra[0] = [base] * 3 if dice.chance(0.6) else canvas.spectra[0]
     else:
-        patterns = {"cloud": 3, "rough": 2, "grain": 4, "blotch": 1.5, "cells": 0.7, "stripes": 0.5}
+        patterns: Odds = {"cloud": 3, "rough": 2, "grain": 4, "blotch": 1.5, "cells": 0.7, "stripes": 0.5}
         for index in range(1 if kind == "mixed" else dice.randint(2, 5)):
             other = material(dice, ANY) if dice.chance(0.5) else base * wiggle(dice, 0.3)
             look = canvas.look(

@@ -10,16 +10,16 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from dmssn.data.simulator import textures
-from dmssn.data.simulator.dice import Dice
+from dmssn.data.simulator.dice import Dice, Odds
 from dmssn.data.simulator.materials import wiggle
 
 OVERSAMPLE = 2
 CIRCLE = np.exp(2j * np.pi * np.arange(28) / 28)
 HARMONICS = CIRCLE ** np.arange(2, 8)[:, None] / np.arange(2, 8)[:, None] ** 0.8
-NATURAL = {"cloud": 2, "rough": 4, "grain": 2, "leaves": 2, "cells": 1, "fibres": 1.5, "ridges": 1}
-FOLIAGE = {"leaves": 3, "rough": 1.5, "cells": 1.5, "grain": 1}
-PLAIN = {"cloud": 3, "rough": 2, "grain": 1}
-PATTERNED = {"cloud": 4, "rough": 3, "blotch": 2, "spots": 1, "stripes": 1, "grid": 0.5, "fibres": 1, "ridges": 1}
+NATURAL: Odds = {"cloud": 2, "rough": 4, "grain": 2, "leaves": 2, "cells": 1, "fibres": 1.5, "ridges": 1}
+FOLIAGE: Odds = {"leaves": 3, "rough": 1.5, "cells": 1.5, "grain": 1}
+PLAIN: Odds = {"cloud": 3, "rough": 2, "grain": 1}
+PATTERNED: Odds = {"cloud": 4, "rough": 3, "blotch": 2, "spots": 1, "stripes": 1, "grid": 0.5, "fibres": 1, "ridges": 1}
 
 
 class Canvas:
@@ -54,7 +54,7 @@ class Canvas:
 
     def look(
         self, spectrum: np.ndarray, other: np.ndarray | None = None, *, contrast: float = 0.15,
-        patterns: dict[str, float] = NATURAL, grain: float = 1, gloss: float = 0, horizon: float | None = None,
+        patterns: Odds = NATURAL, grain: float = 1, gloss: float = 0, horizon: float | None = None,
     ) -> int:  # fmt: skip
         """Define a surface, and return its number.
 

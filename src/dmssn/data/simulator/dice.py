@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 T = TypeVar("T")
+Odds = dict[str, float]  # kinds, and how often each is drawn
 
 
 class Dice(random.Random):

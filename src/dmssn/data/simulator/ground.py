@@ -4,10 +4,11 @@ import numpy as np
 
 from dmssn.data.simulator import shapes
 from dmssn.data.simulator.canvas import FOLIAGE, NATURAL, PATTERNED, PLAIN, Canvas
+from dmssn.data.simulator.dice import Odds
 from dmssn.data.simulator.materials import ANY, BUILT, NATURE, lookalike, material, wiggle
 
 
-def object_looks(canvas: Canvas, kinds: dict[str, float], size: float, first: np.ndarray | None = None) -> list[int]:
+def object_looks(canvas: Canvas, kinds: Odds, size: float, first: np.ndarray | None = None) -> list[int]:
     """One to four surfaces for an object of this radius; `first` sets the main material."""
     dice = canvas.dice
     spectra = [material(dice, kinds) if first is None else first]
@@ -17,7 +18,8 @@ def object_looks(canvas: Canvas, kinds: dict[str, float], size: float, first: np
     return [
         canvas.look(
             spectrum, dice.choice(spectra) if dice.chance(0.45) else None, contrast=dice.scale(0.08, 0.75),
-            patterns=PATTERNED, grain=dice.scale(0.7, 4) * max(size, 0.1), gloss=dice.choice([0, 0, dice.scale(0.05, 0.7)]),
+            patterns=PATTERNED, grain=dice.scale(0.7, 4) * max(size, 0.1),
+            gloss=dice.choice([0, 0, dice.scale(0.05, 0.7)]),
         )
         for spectrum in spectra
     ]  # fmt: skip

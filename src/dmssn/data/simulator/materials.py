@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from dmssn.data.simulator.dice import Dice
+from dmssn.data.simulator.dice import Dice, Odds
 
 GRID = np.arange(400, 2451, 10, dtype=np.float32)
 # Visible detail is finer than infrared detail, so random curves are drawn on a logarithmic axis.
 AXIS = np.log(GRID / 400) / np.log(GRID[-1] / 400)
 WAVES = np.cos(np.pi * np.arange(1, 17)[:, None] * AXIS) / np.arange(1, 17)[:, None] ** 0.7
 
-NATURE = {"leaf": 4, "soil": 2.5, "dry": 2.5, "paving": 1, "grey": 0.7}
-BUILT = {"paving": 3, "roof": 3, "paint": 1, "grey": 2, "soil": 1}
-MADE = {"pigment": 5, "paint": 1.5, "grey": 2.5, "metal": 1}
-ANY = {"pigment": 4, "grey": 3, "fur": 3.5, "soil": 1, "dry": 1, "leaf": 0.6, "paint": 0.5, "roof": 0.4}
+NATURE: Odds = {"leaf": 4, "soil": 2.5, "dry": 2.5, "paving": 1, "grey": 0.7}
+BUILT: Odds = {"paving": 3, "roof": 3, "paint": 1, "grey": 2, "soil": 1}
+MADE: Odds = {"pigment": 5, "paint": 1.5, "grey": 2.5, "metal": 1}
+ANY: Odds = {"pigment": 4, "grey": 3, "fur": 3.5, "soil": 1, "dry": 1, "leaf": 0.6, "paint": 0.5, "roof": 0.4}
 
 
 @cache
@@ -48,14 +48,14 @@ def _pigment(dice: Dice) -> np.ndarray:
     return spectrum
 
 
-def material(dice: Dice, kinds: str | dict[str, float]) -> np.ndarray:
+def material(dice: Dice, kinds: str | Odds) -> np.ndarray:
     """A spectrum of one kind, or of a kind drawn by weight."""
     kind = kinds if isinstance(kinds, str) else dice.pick(kinds)
     if kind == "pigment":
         spectrum = _pigment(dice)
     elif kind == "grey":
-        spectrum = dice.choice([dice.scale(0.015, 0.1), dice.scale(0.08, 0.5), dice.uniform(0.5, 0.9)])
-        spectrum = spectrum * wiggle(dice, 0.08)
+        level = dice.choice([dice.scale(0.015, 0.1), dice.scale(0.08, 0.5), dice.uniform(0.5, 0.9)])
+        spectrum = level * wiggle(dice, 0.08)
     elif kind == "white":
         spectrum = dice.uniform(0.45, 0.9) * (GRID / 600).clip(1) ** -dice.uniform(0, 0.7) * wiggle(dice, 0.06)
     elif kind == "fur":

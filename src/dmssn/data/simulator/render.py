@@ -63,9 +63,8 @@ def _shade(ids: Array, parts: Array, looks: Array, spectra: Array, bank: Array, 
 
 
 def _pooled(image: Array) -> Array:
-    return (
-        sum(image[i::OVERSAMPLE, j::OVERSAMPLE] for i in range(OVERSAMPLE) for j in range(OVERSAMPLE)) / OVERSAMPLE**2
-    )
+    parts = [image[i::OVERSAMPLE, j::OVERSAMPLE] for i in range(OVERSAMPLE) for j in range(OVERSAMPLE)]
+    return sum(parts[1:], parts[0]) / len(parts)
 
 
 def blurred(image: Array, sigma: float) -> Array:

@@ -11,7 +11,13 @@ from dmssn.data.simulator.materials import GRID, library, wiggle
 from dmssn.data.simulator.render import blurred
 from dmssn.spectral.resample import interpolation_matrix
 
-RANGES = {(400, 700): 1.5, (400, 1000): 4, (400, 2450): 3, (900, 1700): 1, (1000, 2450): 0.4}
+RANGES: dict[tuple[float, float], float] = {
+    (400, 700): 1.5,
+    (400, 1000): 4,
+    (400, 2450): 3,
+    (900, 1700): 1,
+    (1000, 2450): 0.4,
+}
 KNOTS = 48  # scenes are painted in at most this many bands, and interpolated to the sensor's
 
 
@@ -104,7 +110,7 @@ class Sensor:
 def _misregistered(dice: Dice, image: np.ndarray) -> np.ndarray:
     """Shift each band by a fraction of a pixel."""
     for axis in 0, 1:
-        shift = dice.arrays.uniform(-1, 1, image.shape[2]).astype(np.float32) * dice.uniform(0.1, 0.7)
+        shift = dice.arrays.uniform(-1, 1, size=int(image.shape[2])).astype(np.float32) * dice.uniform(0.1, 0.7)
         image = image + shift * np.gradient(image, axis=axis)
     return image.clip(0)
 

@@ -1,0 +1,74 @@
+"""What the benchmarks share."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+import dmssn
+from dmssn.io.folders import find_cubes, find_maps
+from dmssn.io.maps import read_mask
+
+DATA = Path(os.environ.get("DMSSN_DATA", Path(__file__).parents[2] / "shared/data"))
+SETS = ("airborne", "camouflage", "photos")
+
+
+def labelled(folder: Path) -> list[tuple[Path, np.ndarray]]:
+    """Each cube of a data set with its mask."""
+    masks = find_maps(folder / "masks")
+    return [(path, read_mask(masks[name]) > 0) for name, path in find_cubes([folder / "cubes"]).items()]
+
+
+def mean_scores(model: object, folder: Path, keys: Sequence[str]) -> np.ndarray:
+    """Scores of the float maps, averaged over a data set."""
+    scores = [
+        dmssn.metrics.saliency(dmssn.predict(path, model=model).saliency, mask) for path, mask in labelled(folder)
+    ]
+    return np.nanmean([[row[key] for key in keys] for row in scores], 0)
+
+
+def iou(a: np.ndarray, b: np.ndarray) -> float:
+    """1 if both masks are empty."""
+    return float((a & b).sum() / (a | b).sum()) if (a | b).any() else 1.0
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The median time of a call."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def peak_megabytes(work: Callable[[], object], process: int | str = "self") -> float:
+    """The most memory that a process holds during a call, not counting mapped files. Needs Linux."""
+    done, seen = threading.Event(), [0]
+
+    def watch() -> None:
+        while not done.wait(0.004):
+            try:
+                seen.append(int(Path(f"/proc/{process}/status").read_text().split("RssAnon:")[1].split()[0]))
+            except (OSError, IndexError):
+                return
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        work()
+    finally:
+        done.set()
+        watcher.join()
+    return max(seen) / 1000
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Markdown, a row at a time."""
+    print("\n| " + " | ".join(header) + " |\n|" + " --- |" * len(header))
+    for row in rows:
+        cells = (f"{cell:.3f}" if isinstance(cell, float | np.floating) else str(cell) for cell in row)
+        print("| " + " | ".join(cells) + " |", flush=True)

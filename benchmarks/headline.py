@@ -1,0 +1,216 @@
+"""A full-size cube to a mask, beside the published pipeline; and how that time grows.
+
+python benchmarks/headline.py FOLDER [ratios] [layouts] [command] [huge] [scoring] [training]
+
+FOLDER keeps the test cubes (up to 13 GB). `cube.h5` is made there if absent: Indian Pines enlarged to 1240 x 1680 x 200
+with shot noise, stored as HSOD-BIT's are.
+"""
+
+import random
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import peers
+import torch
+from common import DATA, peak_megabytes, print_table, seconds
+from PIL import Image
+from scipy.ndimage import zoom
+
+import dmssn
+from dmssn.cube import LazyArray
+from dmssn.io.envi import write_envi
+from dmssn.models.weights import Weights
+from dmssn.spectral.scene import Preparation, Source, prepare
+
+PAPER = Preparation(512, 200, relative=False, materials=50)
+
+
+def make_cube(path: Path) -> None:
+    scene, rng = (
+        np.asarray(dmssn.read(DATA / "classification/Indian_pines_corrected.mat"), np.float32),
+        np.random.default_rng(0),
+    )
+    with h5py.File(path, "w") as file:
+        stored = file.create_dataset("dataset", (200, 1240, 1680), np.uint16)
+        for band in range(200):
+            plane = zoom(scene[..., band], (1240 / 145, 1680 / 145), order=1)
+            stored[band] = rng.normal(plane, 0.4 * np.sqrt(plane))
+
+
+def warm(source: object, model: object = "universal", repeats: int = 7) -> tuple[float, str]:
+    dmssn.predict(source, model=model)
+    memory = peak_megabytes(lambda: dmssn.predict(source, model=model))
+    return seconds(lambda: dmssn.predict(source, model=model), repeats), f"{memory:.0f}"
+
+
+def unexplained(pixels: np.ndarray, labels: np.ndarray) -> float:
+    within = sum(pixels[labels == k].var(0, float).sum() * (labels == k).mean() for k in np.unique(labels))
+    return float(within / pixels.var(0, float).sum())
+
+
+def ratios(cube: Path) -> None:
+    # Weights do not change the time, so the paper's network is timed untrained.
+    Weights(dmssn.nn.DMSSN(), PAPER).save(paper := cube.with_name("paper.safetensors"))
+    ours = {"universal": warm(cube), "paper": warm(cube, dmssn.load_model(paper))}
+    kept = []
+    with h5py.File(cube) as file:
+        careful = seconds(lambda: peers.tuned(file["dataset"][()]), 3)
+        slow = seconds(lambda: kept.extend(peers.published(file["dataset"][()])))
+    rows = [
+        [name, time, f"{slow / time:.0f}", f"{careful / time:.1f}", memory] for name, (time, memory) in ours.items()
+    ]
+    rows += [["published", f"{slow:.1f}", 1, "", ""], ["tuned", f"{careful:.2f}", f"{slow / careful:.0f}", 1, ""]]
+    print_table(["pipeline", "s", "times faster than published", "than tuned", "peak MB"], rows)
+    pixels, theirs = kept[0], unexplained(*kept)
+    same = unexplained(pixels, dmssn.homogenize(pixels.reshape(512, 512, -1)).labels.ravel())
+    own = unexplained(pixels, prepare(Source.of(dmssn.read(cube)).reduce(PAPER), PAPER)[0]["labels"].flatten().numpy())
+    print(f"\nUnexplained variance over published's: {same / theirs:.3f}; after our own resize, {own / theirs:.3f}.")
+
+
+def layouts(cube: Path) -> None:
+    source, path = dmssn.read(cube), cube.with_name("layout.hdr")
+
+    def rows():
+        yield "HDF5, bands first", *warm(cube)
+        for interleave, kind in ("bil", "uint16"), ("bip", "uint16"), ("bsq", "float32"):
+            raw = LazyArray(source.shape, np.dtype(kind), lambda r, c, kind=kind: source.raw[r, c].astype(kind))
+            write_envi(path, replace(source, raw=raw), interleave)
+            yield f"ENVI {interleave.upper()} {kind}", *warm(path)
+        write_envi(path, source.crop(slice(100), slice(100)))
+        yield "100 x 100 x 200", *warm(path)
+
+    print_table(["file", "s", "peak MB"], rows())
+
+
+def command(cube: Path) -> None:
+    def process(*arguments: object, repeats: int = 3) -> float:
+        return seconds(
+            lambda: subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True), repeats
+        )
+
+    (many := cube.with_name("twenty")).mkdir(exist_ok=True)
+    for link in (many / f"{index}.h5" for index in range(20)):
+        link.unlink(missing_ok=True)
+        link.hardlink_to(cube)
+    out, single = cube.with_name("out"), warm(cube)[0]
+    rows = [
+        ("`import torch`", process("-c", "import torch"), ""),
+        ("`dmssn --help`", process("-m", "dmssn", "--help"), ""),
+        ("`dmssn info`", process("-m", "dmssn", "info", cube), ""),
+        ("`dmssn predict`, report included", process("-m", "dmssn", "predict", cube, "-o", out, "--overwrite"), ""),
+        ("warm: cube to mask", single, ""),
+    ]
+    for name, source, count in ("cube to files", cube, 1), ("a folder of 20, for each cube", many, 20):
+        memory = peak_megabytes(lambda source=source: dmssn.predict(source, out, overwrite=True))
+        time = seconds(lambda source=source: dmssn.predict(source, out, overwrite=True), 1 if count > 1 else 3) / count
+        rows.append((f"warm: {name}", time, f"{memory:.0f}"))
+    print_table(["", "s", "peak MB"], rows)
+
+
+def huge(cube: Path) -> None:
+    """The cube, and a mosaic of it that is ten times as large."""
+    source, path = dmssn.read(cube), cube.with_name("layout.hdr")
+
+    def mosaic(rows: slice, cols: slice) -> np.ndarray:
+        lines = source.raw.transpose(2, 0, 1)[:, np.abs(np.arange(rows.start, rows.stop) % 2478 - 1239)]
+        return np.concatenate([lines, lines[..., ::-1], lines], 2).transpose(1, 2, 0)[:, cols]
+
+    def row(interleave: str) -> list[object]:
+        write_envi(path, source, interleave)
+        small = warm(path)[0]
+        path.with_suffix(".img").unlink()
+        write_envi(path, dmssn.Cube(LazyArray((4133, 5040, 200), source.raw.dtype, mosaic)), interleave)
+        large, memory = warm(path, repeats=1)
+        path.with_suffix(".img").unlink()
+        return [interleave.upper(), small, large, f"{large / small:.1f}", memory]
+
+    print_table(["interleave", "0.83 GB, s", "8.3 GB, s", "ratio", "peak MB"], map(row, ("bsq", "bil", "bip")))
+
+
+def scoring(cube: Path) -> None:
+    from dmssn.data.simulator import simulate_scene
+
+    maps, masks = cube.with_name("maps"), cube.with_name("masks")
+    for index in range(0 if masks.exists() else 64):
+        scene = simulate_scene(3, index, view="ground", bands=6, empty=False)
+        images = (255 * dmssn.predict(scene.cube).saliency).astype(np.uint8), 255 * scene.mask.astype(np.uint8)
+        for folder, image, kind in zip((maps, masks), images, (Image.BILINEAR, Image.NEAREST)):
+            folder.mkdir(exist_ok=True)
+            Image.fromarray(image).resize((1680, 1240), kind).save(folder / f"{index}.png", compress_level=1)
+    ours, theirs = seconds(lambda: dmssn.evaluate(maps, masks), 3), seconds(lambda: peers.pysodmetrics(maps, masks))
+    print_table(
+        ["64 full-size maps", "s", "times faster"],
+        [("evaluate", ours, f"{theirs / ours:.1f}"), ("pysodmetrics", theirs, 1)],
+    )
+
+
+def training(cube: Path) -> None:
+    """A step of the paper preset, beside one that runs the teacher and the student on every pixel in float32."""
+    from safetensors.torch import save_file
+
+    from dmssn.data.examples import make_example
+    from dmssn.nn import distillation_loss, saliency_loss, spectral_loss
+    from dmssn.nn.devices import has_bfloat16
+    from dmssn.training.optimizers import make_optimizer
+    from dmssn.training.recipe import PRESETS, make_recipe, merged, read_config
+    from dmssn.training.saliency import SaliencyTask, TeacherTask, standardize_from
+
+    settings = read_config(Path(__file__).parents[1] / "configs/paper-schedule.toml")
+    recipe = make_recipe(merged(PRESETS[settings.pop("preset")], settings), "")
+    mask, file = np.pad(np.ones((400, 400), np.int8), ((420, 420), (640, 640))), cube.with_name("example.safetensors")
+    preparing = seconds(lambda: save_file(make_example(dmssn.read(cube), mask, PAPER), file), 3)
+    network, files = dmssn.nn.DMSSN(recipe.network), [file] * 12
+    standardize_from(network, files)
+    teacher = TeacherTask(network, recipe, files)
+    guiding = seconds(teacher.guidance) / len(files)
+    student = SaliencyTask(Weights(network, PAPER), recipe, files, [], teacher.guidance(), file)
+
+    def step_time(task: SaliencyTask | TeacherTask, loss: object, size: int, fast: bool = True) -> float:
+        optimizer = make_optimizer(task.network, task.schedule)
+
+        def step() -> None:
+            with torch.autocast("cpu", enabled=fast and has_bfloat16(torch.device("cpu"))):
+                value = loss(task.batch(list(range(size)), random.Random(0)))
+            value.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+
+        step()
+        return seconds(step, 3 if fast else 1) / size
+
+    def on_every_pixel(batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        pixels = network.standardize(batch["spectra"][0])[batch["labels"].long().flatten()][None]
+        with torch.no_grad():
+            guides = teacher.network(pixels.unflatten(1, (512, 512)).permute(0, 3, 1, 2))
+        stages = network.encoder(pixels)
+        fused = network.pyramid(network.backbone(stages.code.unflatten(1, (512, 512)).permute(0, 3, 1, 2)))
+        logits = dmssn.nn.msst.upsample(network.head(fused), batch["target"])
+        return (
+            saliency_loss(logits, batch["target"])
+            + spectral_loss(stages.output, pixels)
+            + distillation_loss(stages, guides)
+        )
+
+    own, teaching = step_time(student, student.loss, 4), step_time(teacher, teacher.loss, 4)
+    ours = own + (recipe.teacher.epochs * teaching + guiding) / recipe.training.epochs
+    plain = step_time(student, on_every_pixel, 1, fast=False)
+    print_table(
+        ["a step, for each image", "s", "times faster"],
+        [("dmssn", ours, f"{plain / ours:.1f}"), ("on every pixel", plain, 1)],
+    )
+    hours = 255 * (preparing + recipe.training.epochs * ours) / 3600
+    print(f"\nThe paper's schedule on 255 scenes: {hours:.1f} h. Preparing a scene: {preparing:.2f} s.")
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "cube.h5").exists():
+        make_cube(folder / "cube.h5")
+    for part in ratios, layouts, command, huge, scoring, training:
+        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            part(folder / "cube.h5")
