@@ -24,7 +24,7 @@ import dmssn
 from dmssn.cube import LazyArray
 from dmssn.io.envi import write_envi
 from dmssn.models.weights import Weights
-from dmssn.spectral.scene import Preparation, Source, prepare
+from dmssn.spectral.scene import Preparation, Source
 
 PAPER = Preparation(512, 200, relative=False, materials=50)
 
@@ -67,7 +67,7 @@ def ratios(cube: Path) -> None:
     print_table(["pipeline", "s", "times faster than published", "than tuned", "peak MB"], rows)
     pixels, theirs = kept[0], unexplained(*kept)
     same = unexplained(pixels, dmssn.homogenize(pixels.reshape(512, 512, -1)).labels.ravel())
-    own = unexplained(pixels, prepare(Source.of(dmssn.read(cube)).reduce(PAPER), PAPER)[0]["labels"].flatten().numpy())
+    own = unexplained(pixels, Source.of(dmssn.read(cube)).reduce(PAPER).inputs["labels"].flatten().numpy())
     print(f"\nUnexplained variance over published's: {same / theirs:.3f}; after our own resize, {own / theirs:.3f}.")
 
 

@@ -63,6 +63,7 @@ def test_grey_is_unlabelled_in_scribbles(tmp_path):
         "Camera 7, exported 2024\n\nband;wavelength;fwhm\n1;450,5;3\n2;550;3\n3;1650,25;3\n;;\n",
         'band,nm\n0,450.5\n1,550\n2,"1,650.25"\n',
         "0.4505\t0.003\n0.55\t0.003\n1.65025\t0.003\n",
+        "band;nm\n1;450,5\n2;550\n3;1\u00a0650,25\n",
         "450.5 nm\n550 nm\n1650.25 nm\n",
     ],
 )
@@ -72,7 +73,14 @@ def test_wavelength_files(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "content", [b"450,5\n550,1\n650,2\n", b"450\nn/a\n650\n700", b"", "450\n550\n".encode("utf-16")]
+    "content",
+    [
+        b"450,5\n550,1\n650,2\n",
+        b"450\nn/a\n650\n700",
+        b"band,nm\n1,#N/A\n2,550.5\n3,650\n",
+        b"",
+        "450\n550\n".encode("utf-16"),
+    ],
 )
 def test_doubtful_wavelength_files_are_refused(tmp_path, content):
     (tmp_path / "a.csv").write_bytes(content)

@@ -26,7 +26,7 @@ def _described(name: str, value: Any) -> str:
     if name == "crs":
         return value.split('"')[1] if '"' in value else value
     if isinstance(value, dict):
-        return ", ".join(f"{key}: {count}" for key, count in value.items())
+        return ", ".join(f"{key}: {count}" for key, count in list(value.items())[:6]) + ", ..." * (len(value) > 6)
     return ", ".join(map(str, value)) if isinstance(value, list) else "yes" if value is True else str(value)
 
 

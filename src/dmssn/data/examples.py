@@ -44,7 +44,7 @@ def make_example(cube: Cube, mask: np.ndarray, preparation: Preparation) -> Exam
     source = Source.of(cube)
     scene = source.reduce(preparation)
     require(scene.valid.any(), f"{cube.name} has too few valid pixels to train on.")
-    example, image = prepare(scene, preparation)
+    example, image = prepare(scene)
     example |= _mosaic(scene, image, example, 4 if preparation.relative else 8)
     mask, size = mask[source.box], scene.valid.shape
     known = resize_area(mask != UNLABELLED, size)

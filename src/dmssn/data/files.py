@@ -108,7 +108,9 @@ class FileSample:
         rival = rest[rest < scores[best] - 0.02].max(initial=-np.inf)  # a symmetric mask fits in several ways
         if np.isinf(scores[0]) or (scores[best] - max(scores[0], rival) > 0.5 and scores[0] < 0.3):
             raise InputError(f"{self.mask} fits {self.cube} only when {TURNS[best]}. Save it the way the cube lies.")
-        if scores[best] - scores[0] > 0.3 and (scores[0] < 0.25 or scores[best] - rival > 0.25):
+        if (
+            scores[best] - scores[0] > 0.3 and scores[best] - rival > 0.15 and (mask == 1).mean() > 0.03
+        ):  # a speck fits any edge by chance
             log.warning("%s follows the edges of %s better when %s. Check it.", self.mask, self.cube, TURNS[best])
         return cube, mask
 

@@ -28,7 +28,7 @@ class Header:
             text = path.read_text("utf-8-sig", errors="replace")
         require(
             text.lstrip()[:4].upper() == "ENVI",
-            f"{path} does not begin with ENVI. If it is an ENVI header, save it as UTF-8 text.",
+            f"{path} is not an ENVI header: it does not begin with ENVI in UTF-8 text. Export the cube as ENVI.",
         )
         lines = iter(line for line in text.split("\n") if not line.lstrip().startswith(";"))
         fields: dict[str, str] = {}

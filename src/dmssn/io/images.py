@@ -1,7 +1,9 @@
 """Ordinary pictures: a colour image as a cube, and a folder with one grey image a band."""
 
 import re
+import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -32,8 +34,10 @@ def open_image(path: Path) -> Image.Image:
 
 def write_png(path: Path, image: np.ndarray | Image.Image) -> None:
     """Write a grey or colour picture."""
+    # Maps are mostly runs of one value, which run-length coding packs fastest.
+    options: dict[str, Any] = {"compress_type": zlib.Z_RLE} if np.ndim(image) == 2 else {}
     with writing(path) as temporary:
-        (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(temporary, compress_level=1)
+        (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(temporary, **options)
 
 
 def read_image(path: Path) -> Cube:

@@ -12,6 +12,8 @@ from dmssn.io.tables import Table, read_table
 from dmssn.io.wavelengths import nanometres
 from dmssn.progress import log
 
+_NAME = re.compile(r"wave|wvl|lambda|cent(er|re)|^\W*[nuμ]m\W*$", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Spectrum:
@@ -23,7 +25,7 @@ class Spectrum:
 
 
 def _counts(column: np.ndarray) -> bool:
-    return bool(column[0] in (0, 1) and (np.diff(column) == 1).all())
+    return bool(column[0] in range(100) and (np.diff(column) == 1).all())
 
 
 def _ordered(column: np.ndarray) -> bool:
@@ -33,7 +35,7 @@ def _ordered(column: np.ndarray) -> bool:
 
 
 def _wavelength_column(table: Table, columns: list[int]) -> int | None:
-    named = [i for i in columns if re.search(r"wave|wvl|lambda|cent(er|re)|^\W*[nuµ]m\W*$", table.names[i], re.I)]
+    named = [i for i in columns if _NAME.search(table.names[i])]
     plausible = [i for i in columns if _ordered(table.values[:, i]) and table.values[:, i].min() > 0.15]
     ranked = sorted(
         plausible, key=lambda i: not 150 < table.values[:, i].min() < 3000 or np.ptp(table.values[:, i]) < 20
@@ -70,10 +72,14 @@ def _from_text(path: Path) -> Spectrum:
     table = read_table(path)
     columns = _data_columns(table)
     if len(columns) == 1:
+        require(not _NAME.search(table.names[columns[0]]), f"{path} holds wavelengths, but no values.")
         return Spectrum(table.values[:, columns[0]], None, str(path))
     axis = _wavelength_column(table, columns)
     if axis is None:
         raise InputError(f"{path} has several columns, but none of wavelengths. Put them first, then the values.")
+    require(
+        np.isfinite(table.values[:, axis]).all(), f"{path} has a wavelength that is NaN. Correct or remove its row."
+    )
     others = [i for i in columns if not np.array_equal(table.values[:, i], table.values[:, axis])]
     require(others, f"{path} holds wavelengths, but no values.")
     # Repeated readings each come with their own copy of the wavelengths; other columns may be anything.

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -43,7 +44,8 @@ def _delimiter(lines: list[str]) -> str | None:
 def _cells(line: str, delimiter: str | None) -> list[str]:
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) if delimiter else line.split()
     # Some spectrometers write pairs, `325.0, 0.07`, between tabs.
-    cells = [part.strip(' "\xa0') for cell in cells for part in re.split(r"(?<=\d), +(?=[-\d])", cell)]
+    cells = [part.strip(' "') for cell in cells for part in re.split(r"(?<=\d), +(?=[-\d])", cell)]
+    cells = [cell.replace(" ", "") if re.fullmatch(r"\d{1,3}( \d{3})+([.,]\d+)?", cell) else cell for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -61,7 +63,8 @@ def read_table(path: Path) -> Table:
     """The block of numbers in a text file. Titles, blank lines and columns of text are passed over."""
     with reading(path, "a text table"):
         require(path.stat().st_size <= LARGEST, f"{path} is over 32 MB, too large for a list of numbers.")
-        lines = path.read_text("utf-8-sig", errors="replace").replace("\u2212", "-").split("\n")
+        text = unicodedata.normalize("NFKC", path.read_text("utf-8-sig", errors="replace"))
+        lines = text.replace("\u2212", "-").split("\n")
         require("\0" not in lines[0], f"{path} is not plain text. Save it as CSV UTF-8.")
         plain = [_UNIT.sub("", line) for line in lines]
         delimiter = _delimiter(plain)
@@ -71,7 +74,17 @@ def read_table(path: Path) -> Table:
     require(counts, f"{path} holds no numbers. Give a text file with one row a band.")
     pattern = max(counts, key=lambda key: counts[key] * len(key))
     found = [number for number, other in enumerate(patterns) if other == pattern]
-    for number in range(found[0], found[-1]):
+    first, last = found[0], found[-1]
+    # A spoilt row at either end must not pass for a title. A header may hold a number, but not below another header.
+    before = patterns[first - 1] if first else ()
+    if (
+        before
+        and set(before) < set(pattern)
+        and (0 in before or (first > 1 and len(rows[first - 2]) == len(rows[first])))
+    ):
+        first -= 1
+    last += last + 1 < len(rows) and pattern[0] in patterns[last + 1]
+    for number in range(first, last + 1):
         if patterns[number] != pattern and any(rows[number]):
             raise InputError(f"{path}, line {number + 1}: {lines[number][:40]!r} is unlike the other rows. Correct it.")
     cells = [rows[number][index] for number in found for index in pattern]

@@ -4,15 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 
 from dmssn.errors import require
 from dmssn.io.cubes import CubeLike, read
 from dmssn.results import Insight, Materials, Saliency
 from dmssn.spectral.mixture import find_materials
 from dmssn.spectral.objects import label_objects, measure_objects
-from dmssn.spectral.scene import CUE_BANDS, Scene, Source
-from dmssn.spectral.stream import Binning, shrink
+from dmssn.spectral.scene import CUE_BANDS, Preparation, Scene, Source
+from dmssn.spectral.stream import Binning
 
 Explain = Callable[[], Insight]
 
@@ -25,12 +24,10 @@ def check_options(threshold: float = 0.5, min_area: int = 1, erode: int = 0, til
 
 
 def describe_materials(source: Source, scene: Scene | None = None) -> Materials:
-    """A quick material map for reports, from a scene in at most `CUE_BANDS` channels, or else from the cube."""
+    """A quick material map for reports, in at most `CUE_BANDS` channels; from `scene` if it has those already."""
     binning = Binning.of(source.cube, source.found.good, CUE_BANDS)
-    if scene is None:
-        zoom = min(1, 160 / np.sqrt(source.valid.size))
-        rows, cols = (max(1, round(zoom * side)) for side in source.valid.shape)
-        scene = Scene(*map(torch.from_numpy, shrink(source.cube, source.valid, binning, (rows, cols))))
+    if scene is None or not scene.preparation.relative:
+        scene = source.reduce(Preparation(128, CUE_BANDS, relative=True, materials=0))
     labels, spectra = find_materials(scene.image, scene.valid, 16, seed=0, sample_size=2048, components=6)
     wavelengths = source.cube.wavelengths
     return Materials(labels.numpy(), spectra.numpy(), None if wavelengths is None else binning.mean(wavelengths))

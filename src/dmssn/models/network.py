@@ -16,7 +16,7 @@ from dmssn.nn.devices import has_bfloat16
 from dmssn.nn.msst import upsample
 from dmssn.results import Insight
 from dmssn.spectral.edges import enlarge, settle_edges
-from dmssn.spectral.scene import Scene, Source, prepare
+from dmssn.spectral.scene import Scene, Source
 
 
 def _views(inputs: dict[str, Tensor], transposed: bool, turns: int) -> dict[str, Tensor]:
@@ -47,9 +47,9 @@ class NetworkModel(Model):
         return logits if logits.shape[-2:] == like.shape else upsample(logits, like)
 
     @torch.inference_mode()
-    def _look(self, scene: Scene, quick: bool = False) -> Tensor:
+    def _look(self, scene: Scene, quick: bool) -> Tensor:
         """Probabilities (1, rows, cols). Four views are averaged where they are cheap, so orientation cannot matter."""
-        inputs = prepare(scene, self.preparation)[0]
+        inputs = scene.inputs
         if not self.preparation.relative:
             return self._logits(_views(inputs, False, 1), scene.valid)[0].sigmoid()
         turns = 1 if quick else 2
@@ -61,7 +61,7 @@ class NetworkModel(Model):
     def _heads(self, scene: Scene) -> Tensor:
         """How far each head group's output in the first block lies from its usual value, (2, rows, cols)."""
         stage: Any = self.network.backbone.stages[0]
-        batch = _views(prepare(scene, self.preparation)[0], False, 1)
+        batch = _views(scene.inputs, False, 1)
         x = self.network.embed(**{name: x.to(self.device) for name, x in batch.items()})[0]
         groups = stage[2].attention.groups(stage[2].norm(stage[:2](x))).cpu()
         strength = (groups - groups.flatten(2).median(2).values[..., None, None]).unflatten(1, (2, -1)).norm(dim=2)
@@ -69,8 +69,7 @@ class NetworkModel(Model):
 
     def inputs(self, cube: CubeLike, **reading: Any) -> dict[str, np.ndarray]:
         """What the network, or its ONNX export, takes for a whole cube: a batch of one at working size."""
-        scene = Source.of(read(cube, **reading)).reduce(self.preparation)
-        inputs = prepare(scene, self.preparation)[0]
+        inputs = Source.of(read(cube, **reading)).reduce(self.preparation).inputs
         return {
             name: x[None].contiguous().numpy()
             for name, x in inputs.items()
@@ -88,7 +87,7 @@ class NetworkModel(Model):
         def explain() -> Insight:
             grouped = any(isinstance(module, MSSAttention) for module in self.network.modules())
             heads = tuple(blend(scene, span, self._heads).numpy()) if grouped else ()
-            return Insight(describe_materials(source, scene if preparation.relative else None), heads, source.box)
+            return Insight(describe_materials(source, scene), heads, source.box)
 
         if not preparation.relative:
             return enlarge(probability.numpy(), cube.shape[:2]).clip(0, 1), explain

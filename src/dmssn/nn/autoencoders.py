@@ -76,7 +76,7 @@ class Projection(nn.Linear):
 
 
 def _pointwise(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, 1, bias=False), nn.GroupNorm(outputs, outputs), nn.GELU())
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 1, bias=False), nn.InstanceNorm2d(outputs, affine=True), nn.GELU())
 
 
 class DualBranch(nn.Module):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -90,10 +91,18 @@ class Scene:
 
     image: Tensor
     valid: Tensor
+    preparation: Preparation
     bands: Tensor | None = None
 
+    @cached_property
+    def inputs(self) -> dict[str, Tensor]:
+        """See `prepare`."""
+        return prepare(self)[0]
+
     def crop(self, rows: slice, cols: slice) -> Scene:
-        """A tile."""
+        """A tile; the whole scene is itself, with what it has prepared."""
+        if self.valid[rows, cols].shape == self.valid.shape:
+            return self
         return replace(self, image=self.image[rows, cols].contiguous(), valid=self.valid[rows, cols].contiguous())
 
     def resampled(self, spectra: Tensor) -> Tensor:
@@ -139,15 +148,15 @@ class Source:
         bands = preparation.band_matrix(self.cube, binning)
         image, valid = shrink(self.cube, self.valid, binning, size or preparation.size(*self.cube.shape[:2]))
         require(self.valid.any(), f"{self.cube.name} has no valid pixel: all are NaN or the no-data value.")
-        return Scene(torch.from_numpy(image), torch.from_numpy(valid), bands)
+        return Scene(torch.from_numpy(image), torch.from_numpy(valid), preparation, bands)
 
 
-def prepare(scene: Scene, preparation: Preparation) -> tuple[dict[str, Tensor], Tensor]:
+def prepare(scene: Scene) -> tuple[dict[str, Tensor], Tensor]:
     """The keyword arguments of `DMSSN.forward`, without a batch axis, for a scene with some valid pixel.
 
     Also returns the unhomogenized image (rows, cols, channels) at the encoder's resolution and in its units.
     """
-    image, valid, inputs = scene.image, scene.valid, {}
+    image, valid, preparation, inputs = scene.image, scene.valid, scene.preparation, {}
     if preparation.relative:
         floor, scale = relative_values(image, valid)
         inputs["cues"] = cues((image - floor) / scale, valid)

@@ -97,7 +97,7 @@ def on_bands(spectrum: Spectrum, cube: Cube) -> Array:
     require(
         covered.sum() >= max(2, LEAST_COVER * len(wanted)),
         f"{spectrum.name} covers {source.min():g}-{source.max():g} nm, too little of the "
-        f"{ordered[0]:g}-{ordered[-1]:g} nm of {cube.name}. Give another spectrum, or keep the shared range with --bands.",
+        f"{ordered[0]:g}-{ordered[-1]:g} nm of {cube.name}. Keep the shared range with --bands.",
     )
     if not covered.all():
         log.info("%s does not cover %d of the cube's bands, which are left out.", spectrum.name, (~covered).sum())
