@@ -64,8 +64,8 @@ def trees() -> None:
             for name in SCENES:
                 yield _classified(model, name, "15% random", seeds, split="random")
             yield _classified(model, "Pavia", "standard", seeds, **STANDARD)
-        for name in SCENES:
-            yield _classified("trees", name, "blocks", 1)
+            for name in SCENES:
+                yield _classified(model, name, "blocks", 1)
 
     print_table(HEADER, rows())
 
@@ -75,7 +75,6 @@ def networks() -> None:
         for model, seeds in ("pyresnet-msst", 3), ("pyresnet", 1):
             for name in SCENES:
                 yield _classified(model, name, "15% random", seeds, split="random")
-        yield _classified("pyresnet-msst", "Pavia", "standard", 1, **STANDARD)
 
     print_table(HEADER, rows())
 

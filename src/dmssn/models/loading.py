@@ -8,7 +8,7 @@ from dmssn.errors import require
 from dmssn.models.base import Model
 from dmssn.models.classical import METHODS, ClassicalModel
 from dmssn.models.network import NetworkModel
-from dmssn.models.weights import Weights
+from dmssn.models.weights import Weights, model_path
 from dmssn.nn.devices import pick_device
 
 ModelLike = Model | str | os.PathLike[str]
@@ -24,7 +24,8 @@ def load_model(model: ModelLike = "universal", device: str = "auto") -> Model:
         model == "universal" or Path(model).exists(),
         f"{model} is neither a model file nor one of: universal, {', '.join(METHODS)}.",
     )
-    return NetworkModel(Weights.load(os.fspath(model)), pick_device(device), os.fspath(model))
+    name = os.fspath(model if model == "universal" else model_path(model))
+    return NetworkModel(Weights.load(name), pick_device(device), name)
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,12 @@ from dmssn.nn import DMSSN, Architecture
 from dmssn.spectral.scene import Preparation
 
 BUNDLED = Path(__file__).with_name("universal.safetensors")
+
+
+def model_path(source: str | os.PathLike[str]) -> Path:
+    """The file that `universal`, a file or a run's folder stands for."""
+    path = BUNDLED if source == "universal" else Path(source)
+    return path / "model.safetensors" if path.is_dir() else path
 
 
 def _tuples(settings: dict[str, Any]) -> dict[str, Any]:
@@ -40,8 +47,7 @@ class Weights:
     @classmethod
     def load(cls, source: str | Path) -> Weights:
         """Read `universal`, a model file, or the model of a run's folder."""
-        path = BUNDLED if source == "universal" else Path(source)
-        path = path / "model.safetensors" if path.is_dir() else path
+        path = model_path(source)
         arrays, settings = read_tensors(path, "model")
         with reading(path, "a dmssn model"), torch.random.fork_rng([]):
             network = DMSSN(Architecture(**_tuples(settings["architecture"])))

@@ -84,7 +84,10 @@ def run_batch(
         scenes[stem(first.path) if isinstance(first, Cube) and first.path else "scene"] = first
     rank, world = launch_rank()
     mine, batch = list(scenes)[rank::world], Batch(output.folder)
-    given = sorted((name, _stamp(value)) for name, value in options.items() if value is not None)
+    defaults = model.predict.__kwdefaults__ or {}
+    given = sorted(
+        (name, _stamp(value)) for name, value in options.items() if _stamp(value) != repr(defaults.get(name))
+    )
     settings, stamps = repr((_stamp(model.name), output.format, given)), {name: _stamp(scenes[name]) for name in mine}
     if resume:
         batch.skipped = [name for name in mine if not _pending(output, name, settings, stamps[name], overwrite)]

@@ -13,7 +13,7 @@ from dmssn.errors import require, require_choice
 from dmssn.io.atomic import claim
 from dmssn.io.datasets import read_data_set
 from dmssn.io.splits import split_ids
-from dmssn.models.weights import Weights
+from dmssn.models.weights import Weights, model_path
 from dmssn.nn.devices import launch_rank
 from dmssn.progress import Progress, log
 from dmssn.spectral.survey import fingerprint
@@ -97,7 +97,7 @@ def train(
         claim(
             earlier,
             overwrite or (resume and (folder / "run.json").exists()),
-            [Path(from_), Path(from_, earlier[0].name)] if from_ else [],
+            [model_path(from_)] if from_ else [],
         )
     files, test = ([], []) if simulated else _file_samples(Path(data), split, reading)
 
