@@ -22,6 +22,7 @@ TARGET = CUBE[TRUTH].mean(0)
 def test_every_method_finds_a_plain_target(method, monkeypatch):
     monkeypatch.setattr("dmssn.training.detector.STEPS", 30)
     monkeypatch.setattr("dmssn.training.detector.TEACHER_STEPS", 3)
+    monkeypatch.setattr("dmssn.training.detector.FITS", 1)
     result = dmssn.detect(CUBE, TARGET, method=method, truth=TRUTH)
     assert result.metrics["auc"] > 0.99 and TRUTH[result.detections[0]["row"], result.detections[0]["col"]]
 

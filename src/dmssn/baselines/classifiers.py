@@ -15,14 +15,12 @@ TREES = 150
 
 def _profile(plane: Array, rank: int) -> list[Array]:
     """What the trees see of one component: its blurs, its local spread and, for strong ones, the sizes of shapes."""
-    from skimage.morphology import reconstruction
-
     near = ndimage.gaussian_filter(plane, 1.5)
     spread = np.sqrt(np.maximum(ndimage.gaussian_filter(plane * plane, 1.5) - near * near, 0))
     planes = [plane, near, ndimage.gaussian_filter(plane, 4), spread]
-    for side in (3, 7, 13, 21) if rank < 4 else ():
-        for sign in 1, -1:
-            planes.append(reconstruction(ndimage.minimum_filter(sign * plane, side), sign * plane))
+    for side in (3, 7, 15, 25) if rank < 3 else ():
+        for smoothed in ndimage.grey_opening(plane, side), ndimage.grey_closing(plane, side):
+            planes += [smoothed, plane - smoothed, ndimage.gaussian_filter(plane - smoothed, 1.5)]
     return planes
 
 

@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter
 from torch import Tensor, nn
 
 from dmssn.errors import require
@@ -15,8 +16,9 @@ from dmssn.training.loop import Hardware, Task, fit
 from dmssn.training.recipe import Schedule
 
 MOST_PIXELS = 1 << 19
-BACKGROUNDS, MATERIALS, CROP, PURE = 30, 50, 48, 8
-STEPS, TEACHER_STEPS = 200, 40
+BACKGROUNDS, MATERIALS, CROP, PURE = 30, 200, 48, 8
+STEPS, TEACHER_STEPS = 120, 20
+FITS, BLUR = 3, 0.7
 
 
 def _crops(dice: random.Random, count: int, side: int, *images: Tensor) -> list[Tensor]:
@@ -74,11 +76,19 @@ class _DetectorTask(_OnCrops):
 
 
 def fit_detector(pixels: Pixels, target: np.ndarray, method: str, seed: int) -> np.ndarray:
-    """The target's abundance in each pixel. `dmssn-p` is the MSST alone; `dmssn-s` adds only homogenization."""
+    """The target's abundance in each pixel. `dmssn-p` is the MSST alone; `dmssn-s` adds only homogenization.
+
+    One fit can lose part of an object to the material of its ground, so a few are averaged, and lightly blurred.
+    """
     require(
         pixels.valid.size <= MOST_PIXELS and min(pixels.valid.shape) >= 8,
         f"{pixels.cube.name}: {method} takes from 8 x 8 to {MOST_PIXELS:,} pixels. Use --roi, or the default method.",
     )
+    shares = np.mean([_abundance(pixels, target, method, FITS * seed + index) for index in range(FITS)], 0)
+    return np.where(pixels.valid, gaussian_filter(shares * pixels.valid, BLUR), np.nan)
+
+
+def _abundance(pixels: Pixels, target: np.ndarray, method: str, seed: int) -> np.ndarray:
     torch.manual_seed(seed)
     image, valid = (
         torch.from_numpy(pixels.map(lambda values: values, len(target), fill=0)),
@@ -108,4 +118,4 @@ def fit_detector(pixels: Pixels, target: np.ndarray, method: str, seed: int) -> 
     task.setup_scene(table, torch.bincount(index[valid], minlength=len(table)).float(), wanted, guides)
     fit(task, hardware)
     with torch.no_grad():
-        return np.where(pixels.valid, task.cpu().eval().abundances(index[None])[0][0, ..., -1].numpy(), np.nan)
+        return task.cpu().eval().abundances(index[None])[0][0, ..., -1].numpy()

@@ -5,7 +5,7 @@ import numpy as np
 from dmssn.data.simulator import shapes
 from dmssn.data.simulator.canvas import FOLIAGE, NATURAL, PATTERNED, PLAIN, Canvas
 from dmssn.data.simulator.dice import Odds
-from dmssn.data.simulator.materials import ANY, BUILT, NATURE, lookalike, material, wiggle
+from dmssn.data.simulator.materials import ANY, BUILT, MADE, NATURE, lookalike, material, wiggle
 
 
 def object_looks(canvas: Canvas, kinds: Odds, size: float, first: np.ndarray | None = None) -> list[int]:
@@ -168,3 +168,17 @@ def paint_hidden(canvas: Canvas, empty: bool, infrared: bool) -> None:
     if not empty:
         pen = canvas.pen(canvas.anywhere(0.38), dice.uniform(0.15, 0.36), dice.gauss(0, 0.4), salient=True)
         dice.choice([shapes.aircraft, shapes.sheet])(pen, [len(canvas.looks) - 1])
+
+
+def paint_campus(canvas: Canvas, empty: bool, infrared: bool) -> None:
+    """After HSOD-BIT: one or two made objects outdoors, some in the background's colour or in patchy light."""
+    dice = canvas.dice
+    palette = _backdrop(canvas, empty=True)
+    canvas.uneven = dice.scale(0.05, 0.6)
+    for _ in range(0 if empty else dice.pick({1: 4, 2: 1})):
+        size, shape = dice.uniform(0.16, 0.5), dice.choice([shapes.device, shapes.device, shapes.lump, shapes.sheet])
+        first = lookalike(dice, dice.choice(palette), infrared) if dice.chance(0.3) else None
+        pen = canvas.pen(canvas.anywhere(0.3), size, dice.gauss(0, 0.3), salient=True)
+        shape(pen.styled(dice.uniform(0.2, 0.8), 0.1 * size, 0.15), object_looks(canvas, MADE, size, first))
+    if dice.chance(0.25):
+        canvas.darken(canvas.field("cloud", dice.scale(2, 6)) > dice.uniform(0, 1))

@@ -10,7 +10,7 @@ from dmssn.data.simulator.aerial import paint_aerial, paint_drone
 from dmssn.data.simulator.bench import paint_bench, paint_flat, paint_tray_view
 from dmssn.data.simulator.canvas import Canvas
 from dmssn.data.simulator.dice import Dice
-from dmssn.data.simulator.ground import paint_ground, paint_hidden
+from dmssn.data.simulator.ground import paint_campus, paint_ground, paint_hidden
 from dmssn.data.simulator.render import object_mask, render
 from dmssn.data.simulator.sensor import Sensor
 from dmssn.spectral.resample import position_matrix
@@ -26,6 +26,7 @@ VIEWS = {
     "flat": (paint_flat, 8, 0.3),
     "hidden": (paint_hidden, 1, 0),
     "tray": (paint_tray_view, 0.5, 0),
+    "campus": (paint_campus, 0, 0),
 }
 
 
