@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import max_pool2d, pad
 
 from dmssn.spectral.kernels import barrier_distance, ring_distance
-from dmssn.spectral.resample import local_mean, nearest_index
+from dmssn.spectral.resample import local_mean, nearest_index, position_matrix
 
 CUE_NAMES = (
     *(f"component {i}" for i in range(1, 6)),
@@ -19,6 +19,9 @@ CUE_NAMES = (
     "distance to the border",
     "shape distance to the scene's core",
     "local anomaly",
+    "log distance to the scene's core",
+    "shadow-free distance to the scene's core",
+    "shadow-free local anomaly",
     "isolation within 3.5 pixels",
     "whitened isolation within 5.5 pixels",
     "isolation within 9 pixels",
@@ -81,6 +84,18 @@ def _core(distance: Tensor, weight: Tensor, share: float) -> Tensor:
     return weight * torch.sigmoid(12 * (inside.kthvalue(max(1, int(share * len(inside)))).values - distance))
 
 
+def _core_distance(pixels: Tensor, weight: Tensor, noise: float, share: float) -> Tensor:
+    return _distance(pixels, _core(_distance(pixels, weight, noise), weight, share), noise)
+
+
+def _shadow_free(logs: Tensor, weight: Tensor) -> Tensor:
+    """What is left of log spectra once everything that goes with brightness is regressed out."""
+    light = logs.mean(1, keepdim=True)
+    terms = (light - weight @ light / weight.sum()) ** torch.arange(3)
+    weighted = terms.T * weight / weight.sum()
+    return logs - terms @ torch.linalg.solve(weighted @ terms + 1e-5 * torch.eye(3), weighted @ (logs - light)) - light
+
+
 def _isolation(features: Tensor, valid: Tensor, radius: float, floor: float) -> Tensor:
     """How unlike a pixel is to everything on a ring around it: high on small objects, low on edges and lines."""
     count = 4 * math.ceil(1 + 0.55 * radius)
@@ -134,15 +149,22 @@ def cues(values: Tensor, valid: Tensor) -> Tensor:
     outside = pad(1 - area, (3, 3, 3, 3), value=1)[None]
     border = area * max_pool2d(max_pool2d(outside, (7, 1), 1), (1, 7), 1)[0]
 
+    def smooth(features: Tensor, sigma: float, among: Tensor = weight) -> Tensor:
+        return local_mean(features.T.reshape(-1, rows, cols), among.view(rows, cols), sigma).flatten(1).T
+
     def surround(features: Tensor, sigma: float, among: Tensor) -> Tensor:
-        planes = features.T.reshape(-1, rows, cols)
-        return features - local_mean(planes, among.view(rows, cols), sigma).flatten(1).T
+        return features - smooth(features, sigma, among)
 
     components = _components(roots, weight, 0.008 * unit, 5)
     shape_components = _components(shapes, weight, 0.01 * unit, 3)
     noise = 0.002 * unit
     to_scene = _distance(pixels, weight, noise / 2)
     usual = _core(to_scene, weight, 0.95) + 1e-3 * weight
+    # Logarithms give shade the same contrast as sunlight, and smoothing lifts a faint patch out of its noise.
+    broad = torch.from_numpy(position_matrix(bands, min(bands, 12)))
+    logs, faint = torch.log(smooth(pixels.clamp(min=0) @ broad, 1) + 0.03), 0.002 * math.sqrt(broad.shape[1])
+    unlit = _shadow_free(logs, weight)
+    unlit_anomaly = _core_distance(surround(unlit, 12, weight), weight, faint, 0.9)
     light = torch.log(brightness + 0.03)
     light = light - weight @ light / weight.sum()
     variety = (weight @ (shapes - weight @ shapes / weight.sum()).square().mean(1) / weight.sum()).sqrt()
@@ -159,8 +181,11 @@ def cues(values: Tensor, valid: Tensor) -> Tensor:
         to_scene,
         _distance(roots, _core(to_scene, weight, 0.75), noise / 2),
         _distance(roots, border.flatten(), noise),
-        _distance(shapes, _core(_distance(shapes, weight, noise), weight, 0.8), noise),
+        _core_distance(shapes, weight, noise, 0.8),
         _distance(surround(roots, 9, usual), usual, noise / 2),
+        _core_distance(logs, weight, faint, 0.9),
+        _core_distance(smooth(unlit, 1.7), weight, faint, 0.9),
+        1.5 * surround(unlit_anomaly[:, None], 12, weight)[:, 0],
         _isolation(_whiten(pixels, weight, 0.1 * unit)[:, :8], valid, 3.5, 0.002),
         _isolation(_whiten(pixels, weight, 0.004 * unit)[:, :16], valid, 5.5, 0.1),
         _isolation(_whiten(roots, weight, 0.08 * unit)[:, :8], valid, 9, 0.002),

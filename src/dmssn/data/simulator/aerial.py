@@ -82,15 +82,10 @@ def paint_drone(canvas: Canvas, empty: bool, infrared: bool) -> None:
             canvas.pen().styled(tones=0.3).blob(place, dice.scale(0.003, 0.012), 0.8, speck)
     if dice.chance(0.75):
         _trees(canvas, dice.scale(0.05, 0.3), dice.randint(1, 4), 14)
-    if dice.chance(0.4):  # the shadow of something tall outside the frame
-        shade, way = canvas.pen().styled(height=1.5), canvas.sun
-        for _ in range(dice.count(1, 4)):
-            shade.blob(canvas.anywhere() - 1.5 * way, dice.scale(0.12, 0.4) * way, dice.uniform(0.5, 1), 0, 0.25)
     canvas.uneven, canvas.mottle = dice.scale(0.03, 0.3), dice.scale(0.03, 0.2) * (0.4 if roads else 1)
     canvas.fray = dice.scale(0.001, 0.006) if roads else dice.scale(0.004, 0.025)
     canvas.darkness = 1 - dice.scale(0.06, 0.45)
-    if dice.chance(0.3):
-        canvas.darken(canvas.field("rough", dice.scale(3, 8)) + canvas.field("cloud", 4) > dice.uniform(0.2, 1.5))
+    place = canvas.anywhere()
     for _ in range(0 if empty else dice.pick({1: 6, 2: 2.5, 3: 1, 5: 0.4})):
         shape = dice.pick({shapes.sheet: 5, shapes.car: 7 if roads else 1, shapes.figure: 1.6, shapes.lump: 1})
         size = dice.uniform(0.09, 0.24) if shape is shapes.car else dice.scale(0.05, 0.17)
@@ -119,6 +114,14 @@ def paint_drone(canvas: Canvas, empty: bool, infrared: bool) -> None:
         dark = canvas.look(dice.scale(0.015, 0.1) * wiggle(dice, 0.15), gloss=0.3)
         pen = canvas.pen(place, size, angle, salient=True)
         shape(pen.styled(dice.uniform(0, 0.7), size * dice.scale(0.02, 0.35), 0.1), [main, main, dark])
+    # Shade falls on objects too, and what is meant to be hidden is often put there.
+    if dice.chance(0.45):  # of something tall outside the frame
+        shade, way = canvas.pen().styled(height=3), canvas.sun
+        for index in range(dice.count(1, 3)):
+            centre = canvas.anywhere() if index or dice.chance(0.4) else place + 0.12 * np.exp(1j * dice.angle())
+            shade.blob(centre - 3 * way, dice.scale(0.18, 0.5) * way, dice.uniform(0.6, 1), 0, 0.25)
+    if dice.chance(0.25):
+        canvas.darken(canvas.field("rough", dice.scale(3, 8)) + canvas.field("cloud", 4) > dice.uniform(0.2, 1.5))
 
 
 def _town(canvas: Canvas, way: complex, unit: float) -> None:

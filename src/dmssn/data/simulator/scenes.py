@@ -15,17 +15,17 @@ from dmssn.data.simulator.render import object_mask, render
 from dmssn.data.simulator.sensor import Sensor
 from dmssn.spectral.resample import position_matrix
 
-LEAST_VISIBILITY = {"ground": 1.15, "drone": 0.9}  # 1.3 for the other views
+LEAST_VISIBILITY = {"ground": 1.15, "drone": 1.0}  # 1.3 for the other views
 
 # The painter, its share of a mixed set, and how often its scenes hold no object.
 VIEWS = {
     "ground": (paint_ground, 41, 0.07),
-    "drone": (paint_drone, 20, 0.06),
+    "drone": (paint_drone, 22, 0.06),
     "aerial": (paint_aerial, 21, 0.06),
     "bench": (paint_bench, 8.5, 0.06),
     "flat": (paint_flat, 8, 0.3),
     "hidden": (paint_hidden, 1, 0),
-    "tray": (paint_tray_view, 0.5, 0),
+    "tray": (paint_tray_view, 1, 0),
     "campus": (paint_campus, 0, 0),
 }
 
@@ -94,7 +94,9 @@ def simulate_scene(
         paint(canvas, empty, sensor.infrared)
         values = sensor.capture(dice, render(canvas, sensor.response()), view not in ("bench", "tray"), bool(bands))
         mask = object_mask(canvas)
-        if empty or _visibility(values, mask) > LEAST_VISIBILITY.get(view, 1.3):
+        # Where objects lie in deep shade, contrast is a matter of ratios.
+        seen = np.log(values.clip(0) + 0.05 * abs(values.mean()) + 1e-6) if view == "drone" else values
+        if empty or _visibility(seen, mask) > LEAST_VISIBILITY.get(view, 1.3):
             break
     if not bands:
         if view == "flat" and dice.chance(0.2):  # a camera that records little but noise
