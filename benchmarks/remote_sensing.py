@@ -1,6 +1,6 @@
 """Accuracy of detect, classify and encode, and of fine-tuning, on real data.
 
-python benchmarks/remote_sensing.py [detectors] [trees] [networks] [reduction] [fine_tuning]
+python benchmarks/remote_sensing.py [detectors] [classifiers] [networks] [reduction] [fine_tuning]
 """
 
 import sys
@@ -58,14 +58,14 @@ HEADER = ["method", "scene", "split", "seeds", "OA", "AA", "kappa", "s"]
 STANDARD = {"labels": LAND / "TRpavia_fixed.mat", "test_labels": LAND / "TSpavia_fixed.mat"}
 
 
-def trees() -> None:
+def classifiers() -> None:
     def rows():
-        for model, seeds in ("trees", 3), ("svm", 1):
+        for model, seeds in ("ensemble", 3), ("svm", 1):
             for name in SCENES:
                 yield _classified(model, name, "15% random", seeds, split="random")
             yield _classified(model, "Pavia", "standard", seeds, **STANDARD)
             for name in SCENES:
-                yield _classified(model, name, "blocks", 1)
+                yield _classified(model, name, "blocks", 3)
 
     print_table(HEADER, rows())
 
@@ -102,6 +102,6 @@ def fine_tuning() -> None:
 
 
 if __name__ == "__main__":
-    for part in detectors, trees, networks, reduction, fine_tuning:
+    for part in detectors, classifiers, networks, reduction, fine_tuning:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -10,7 +10,9 @@ from dmssn.spectral.stream import in_threads
 
 Array = np.ndarray
 Arrays = dict[str, Array]
-TREES = 150
+TREES, PROFILED = 100, 16  # the trees see the profiles of this many components
+SVM_SHARE, SVM_SAMPLES = 0.3, 6000  # in the ensemble
+SVM_CLASSES = 40  # an SVM grows with the square of the classes, so past this the trees vote alone
 
 
 def _profile(plane: Array, rank: int) -> list[Array]:
@@ -24,10 +26,17 @@ def _profile(plane: Array, rank: int) -> list[Array]:
     return planes
 
 
-def spatial_features(image: Array) -> Array:
-    """From whitened components (rows, cols, components) to (rows, cols, features)."""
-    profiles = in_threads(lambda rank: _profile(np.ascontiguousarray(image[..., rank]), rank), range(image.shape[2]))
-    return np.stack([plane for profile in profiles for plane in profile], -1, dtype=np.float32)
+def svm_features(image: Array) -> Array:
+    """(rows, cols, channels) beside their blur."""
+    return np.concatenate([image, ndimage.gaussian_filter(image, (2, 2, 0))], 2)
+
+
+def ensemble_features(image: Array) -> Array:
+    """From principal components (rows, cols, components) to the trees' features, followed by `svm_features`."""
+    ranks = range(min(PROFILED, image.shape[2]))
+    profiles = in_threads(lambda rank: _profile(np.ascontiguousarray(image[..., rank]), rank), ranks)
+    planes = np.stack([plane for profile in profiles for plane in profile])
+    return np.concatenate([planes.transpose(1, 2, 0), svm_features(image)], 2, dtype=np.float32)
 
 
 def fit_trees(features: Array, classes: Array, seed: int) -> Arrays:
@@ -105,3 +114,25 @@ def svm_votes(svm: Arrays, features: Array, classes: int) -> Array:
         wins = (squared.mul_(-float(svm["gamma"])).clamp_(min=-50).exp_() @ weights + bias > 0).float()
         votes.append(wins @ sides[0] + (1 - wins) @ sides[1])
     return (torch.cat(votes) / (len(pairs.unique()) - 1)).numpy()
+
+
+def fit_ensemble(features: Array, classes: Array, components: int, seed: int) -> Arrays:
+    """Trees on the profiles, which excel near labelled pixels, and an SVM on the spectra, which carries further."""
+    rng, numbers = np.random.default_rng(seed), np.unique(classes)
+    few = np.concatenate(
+        [rng.permutation(np.flatnonzero(classes == n))[: SVM_SAMPLES // len(numbers)] for n in numbers]
+    )
+    profiles, spectra = np.split(features, [-2 * components], 1)
+    svm = fit_svm(spectra[few], classes[few]) if len(numbers) <= SVM_CLASSES else {}
+    return fit_trees(profiles, classes, seed) | svm
+
+
+def ensemble_votes(ensemble: Arrays, features: Array, classes: int) -> Array:
+    """Each class's share of the vote, (pixels, classes)."""
+    votes = tree_votes(ensemble, features, classes)
+    if "vectors" not in ensemble:
+        return votes
+    votes *= 1 - SVM_SHARE
+    winners = svm_votes(ensemble, features[:, -ensemble["vectors"].shape[1] :], classes).argmax(1)
+    votes[np.arange(len(votes)), winners] += SVM_SHARE
+    return votes

@@ -53,8 +53,8 @@ def classify(
     ] = None,
     test_labels: Annotated[Path | None, Option(help="Labels to score on, in place of a split.")] = None,
     model: Annotated[
-        str, Option("--model", "--method", help="trees, svm, pyresnet, pyresnet-msst, or a saved classifier to apply.")
-    ] = "trees",
+        str, Option("--model", "--method", help="ensemble, svm, pyresnet, pyresnet-msst, or a saved classifier.")
+    ] = "ensemble",
     split: Annotated[str, Option(help="blocks (spatial, with a buffer), random (as in papers) or none.")] = "blocks",
     train_fraction: Annotated[float, Option(help="The share of each class that a random split trains on.")] = 0.15,
     epochs: Annotated[int | None, Option(min=1, help="For the two networks.")] = None,

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 Array = np.ndarray
-BUFFER = 8  # pixels; more than a network's patch reaches, and twice the widest blur of the trees' features
+BUFFER = 8  # pixels; more than a network's patch reaches, and twice the widest blur of the ensemble's features
 TEST_SHARE = 0.3
 
 

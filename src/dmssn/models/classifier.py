@@ -11,7 +11,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter
 
-from dmssn.baselines.classifiers import spatial_features, svm_votes, tree_votes
+from dmssn.baselines.classifiers import ensemble_features, ensemble_votes, svm_features, svm_votes
 from dmssn.errors import reading, require
 from dmssn.io.tensors import read_tensors, write_tensors
 from dmssn.nn import PyResNet
@@ -21,9 +21,10 @@ from dmssn.spectral.scene import band_matrix
 from dmssn.spectral.stream import Binning
 
 Array = np.ndarray
-METHODS = ("trees", "svm", "pyresnet", "pyresnet-msst")
-COMPONENTS, PATCH, SMOOTHING = 16, 11, 1.5
-STRIP_PIXELS, HALO = 1 << 20, 32
+NETWORKS = ("pyresnet", "pyresnet-msst")
+METHODS = ("ensemble", "svm", *NETWORKS)
+COMPONENTS, PATCH, SMOOTHING = 48, 11, 1.5
+STRIP_PIXELS, HALO = 1 << 19, 32
 
 
 def _patches(image: Array, side: int) -> Array:
@@ -49,7 +50,7 @@ class Classifier:
 
     @classmethod
     def unfitted(cls, method: str, classes: Array, tiles: Sequence[Pixels]) -> Classifier:
-        """With the tiles' statistics: whitened components for the trees, standardized bands for the others."""
+        """With the tiles' statistics: principal components for the ensemble, standardized bands for the others."""
         first = tiles[0].cube
         wavelengths, bands = None if first.wavelengths is None else tuple(first.wavelengths.tolist()), first.shape[2]
         sample = np.concatenate(
@@ -61,8 +62,10 @@ class Classifier:
         )
         spread = sample.std(0) + 1e-6 * sample.std(0).max()
         matrix = np.diag(1 / spread)
-        if method == "trees":
-            matrix = matrix @ whitener(np.atleast_2d(np.cov((sample / spread).T)), 1e-6)[:, :COMPONENTS]
+        if method == "ensemble":
+            axes = whitener(np.atleast_2d(np.cov((sample / spread).T)), 1e-6)[:, :COMPONENTS]
+            # Whitened only halfway, so that weak components count without their noise ruling distances.
+            matrix = matrix @ axes / np.sqrt(np.linalg.norm(axes, axis=0) + 1e-30)
         return cls(method, classes, wavelengths, sample.mean(0), matrix)
 
     def _strips(self, pixels: Pixels, wanted: Array) -> Iterator[tuple[slice, Array, slice]]:
@@ -77,18 +80,16 @@ class Classifier:
                 yield slice(top, top + step), image, slice(top - wide.start, top - wide.start + step)
 
     def _features(self, image: Array) -> Array:
-        if self.method == "trees":
-            return spatial_features(image)
-        if self.method == "svm":
-            return np.concatenate([image, gaussian_filter(image, (2, 2, 0))], 2)
-        return np.pad(image, ((PATCH // 2,) * 2,) * 2 + ((0, 0),), "symmetric")
+        if self.method in NETWORKS:
+            return np.pad(image, ((PATCH // 2,) * 2,) * 2 + ((0, 0),), "symmetric")
+        return ensemble_features(image) if self.method == "ensemble" else svm_features(image)
 
     def samples(self, pixels: Pixels, chosen: Array) -> Array:
         """What the method learns from at a mask's pixels, in reading order: feature rows, or patches."""
         parts = []
         for rows, image, inner in self._strips(pixels, chosen):
             features = self._features(image)
-            features = features if self.method in ("trees", "svm") else _patches(features.astype(np.float16), PATCH)
+            features = _patches(features.astype(np.float16), PATCH) if self.method in NETWORKS else features
             parts.append(features[inner][chosen[rows]])
         return np.concatenate(parts)
 
@@ -116,11 +117,11 @@ class Classifier:
         labels, confidence = np.zeros(wanted.shape, self.classes.dtype), np.zeros(wanted.shape, np.float32)
         for rows, image, inner in self._strips(pixels, wanted):
             features = self._features(image)
-            if self.method in ("trees", "svm"):
-                vote = tree_votes if self.method == "trees" else svm_votes
+            if self.method not in NETWORKS:
+                vote = ensemble_votes if self.method == "ensemble" else svm_votes
                 votes = vote(self.arrays, features.reshape(-1, features.shape[2]), len(self.classes))
                 votes = votes.reshape(*image.shape[:2], -1)
-                votes = gaussian_filter(votes, (SMOOTHING, SMOOTHING, 0)) if self.method == "trees" else votes
+                votes = gaussian_filter(votes, (SMOOTHING, SMOOTHING, 0)) if self.method == "ensemble" else votes
             else:
                 needed = np.zeros(image.shape[:2], bool)
                 needed[inner] = wanted[rows]

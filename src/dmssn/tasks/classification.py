@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dmssn.baselines.classifiers import fit_svm, fit_trees
+from dmssn.baselines.classifiers import fit_ensemble, fit_svm
 from dmssn.cube import Cube
 from dmssn.data.holdout import BUFFER, block_split, random_split
 from dmssn.errors import require, require_choice
@@ -30,7 +30,7 @@ from dmssn.tasks.label_tiles import Labels, Tile, gather_tiles
 
 PathLike = str | os.PathLike[str]
 SPLITS = ("blocks", "random", "none")
-MOST_SAMPLES = {"trees": 100_000, "svm": 20_000, "pyresnet": 40_000, "pyresnet-msst": 40_000}
+MOST_SAMPLES = {"ensemble": 100_000, "svm": 20_000, "pyresnet": 40_000, "pyresnet-msst": 40_000}
 MOST_CLASSES, PICTURES = 255, 6
 
 
@@ -62,8 +62,10 @@ class _Fitting:
             answers and len(np.unique(np.concatenate(answers))) > 1, "Fewer than two classes lie on pixels with data."
         )
         x, y = np.concatenate(samples), np.concatenate(answers)
-        if self.method in ("trees", "svm"):
-            return replace(model, arrays=fit_trees(x, y, self.seed) if self.method == "trees" else fit_svm(x, y))
+        if self.method == "ensemble":
+            return replace(model, arrays=fit_ensemble(x, y, model.matrix.shape[1], self.seed))
+        if self.method == "svm":
+            return replace(model, arrays=fit_svm(x, y))
         from dmssn.training.patches import fit_patches
 
         msst = self.method == "pyresnet-msst"
@@ -128,7 +130,7 @@ def _tile_files(folder: Path, tile: Tile, single: bool, format: str | None) -> l
 
 def classify(
     cube: CubeLike, labels: Labels | None = None, output: PathLike | None = None, *, test_labels: Labels | None = None,
-    model: PathLike = "trees", split: str = "blocks", train_fraction: float = 0.15, epochs: int | None = None,
+    model: PathLike = "ensemble", split: str = "blocks", train_fraction: float = 0.15, epochs: int | None = None,
     format: str | None = None, seed: int = 0, device: str = "auto", overwrite: bool = False,
     progress: Progress | None = None, **reading: Any,
 ) -> Classification:  # fmt: skip
@@ -140,7 +142,7 @@ def classify(
             With a saved model they are optional, and only scored.
         output: A folder for the maps, the scores, the model and a report.
         test_labels: Labels to score on, in place of a split.
-        model: `trees`, `svm`, `pyresnet` or `pyresnet-msst` to fit; or a saved classifier to apply.
+        model: `ensemble`, `svm`, `pyresnet` or `pyresnet-msst` to fit; or a saved classifier to apply.
         split: Where the accuracy comes from: `blocks`, `random` or `none`.
         train_fraction: The share of each class that a random split trains on.
         epochs: For the two networks.
