@@ -93,7 +93,7 @@ def write_tiff(path: Path, cube: Cube, colours: dict[int, tuple[int, ...]] | Non
     dtype = cube.window(slice(0, 1)).dtype.name
     options = {"crs": place.crs, "transform": rasterio.Affine(*place.transform)} if place else {}
     if not dtype.startswith("float"):
-        options |= {"compress": "deflate", "zlevel": 1}
+        options |= {"compress": "deflate"}
     with (
         writing(path) as temporary,
         warnings.catch_warnings(action="ignore"),

@@ -35,9 +35,10 @@ def open_image(path: Path) -> Image.Image:
 def write_png(path: Path, image: np.ndarray | Image.Image) -> None:
     """Write a grey or colour picture."""
     # Maps are mostly runs of one value, which run-length coding packs fastest.
-    options: dict[str, Any] = {"compress_type": zlib.Z_RLE} if np.ndim(image) == 2 else {}
+    picture = Image.fromarray(image) if isinstance(image, np.ndarray) else image
+    options: dict[str, Any] = {"compress_type": zlib.Z_RLE} if picture.mode == "L" else {}
     with writing(path) as temporary:
-        (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(temporary, **options)
+        picture.save(temporary, **options)
 
 
 def read_image(path: Path) -> Cube:

@@ -24,11 +24,12 @@ def display_size(shape: tuple[int, ...], side: int = 420) -> tuple[int, int]:
 
 def peaks(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Shrink a map by the maximum, so that small objects stay visible."""
-    for target in size:
-        starts = np.arange(target) * len(values) // target
-        stops = np.append(starts[1:], len(values)) - 1
-        steps = range(int((stops - starts).max()) + 1)
-        values = np.ascontiguousarray(np.fmax.reduce([values[np.minimum(starts + step, stops)] for step in steps]).T)
+    for axis, target in enumerate(size):
+        starts = np.arange(target) * values.shape[axis] // target
+        stops, highest = np.append(starts[1:], values.shape[axis]) - 1, values.take(starts, axis)
+        for step in range(1, int((stops - starts).max()) + 1):
+            np.fmax(highest, values.take(np.minimum(starts + step, stops), axis), out=highest)
+        values = highest
     return values
 
 

@@ -64,7 +64,7 @@ def demo(output: str | os.PathLike[str] = "demo") -> dict[str, dict[str, float]]
     from dmssn.spectral.colour import render_rgb
 
     folder, model = Path(output), shared_model("universal", "auto")
-    scene = simulate_scene(2027, size=320, bands=120, view="hidden")
+    scene = simulate_scene(17, size=320, bands=120, view="hidden")
     result = model.predict(scene.cube)
     from_colour = model.predict(render_rgb(scene.cube, result.good_bands, result.valid)[0])
     write_envi(folder / "demo_scene.hdr", scene.cube)
