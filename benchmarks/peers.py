@@ -31,6 +31,7 @@ def sampled_mixture(pixels: np.ndarray) -> np.ndarray:
     from sklearn.mixture import GaussianMixture
     from sklearn.pipeline import make_pipeline
 
+    pixels = (pixels - pixels.mean(0)) / pixels.std(0)
     chosen = np.random.default_rng(0).permutation(len(pixels))[:16384]
     pipeline = make_pipeline(PCA(16), GaussianMixture(MATERIALS, max_iter=5, reg_covar=1e-4, random_state=0))
     with warnings.catch_warnings(action="ignore"):
@@ -40,8 +41,7 @@ def sampled_mixture(pixels: np.ndarray) -> np.ndarray:
 def tuned(planes: np.ndarray) -> np.ndarray:
     """`published` with a box resize and `sampled_mixture`."""
     small = np.array([Image.fromarray(plane.astype(np.float32)).resize((SIDE, SIDE), Image.BOX) for plane in planes])
-    pixels = small.reshape(len(small), -1).T
-    return sampled_mixture((pixels - pixels.mean(0)) / pixels.std(0))
+    return sampled_mixture(small.reshape(len(small), -1).T)
 
 
 def pysodmetrics(maps: Path, masks: Path) -> None:

@@ -35,8 +35,11 @@ def ensemble_features(image: Array) -> Array:
     """From principal components (rows, cols, components) to the trees' features, followed by `svm_features`."""
     ranks = range(min(PROFILED, image.shape[2]))
     profiles = in_threads(lambda rank: _profile(np.ascontiguousarray(image[..., rank]), rank), ranks)
-    planes = np.stack([plane for profile in profiles for plane in profile])
-    return np.concatenate([planes.transpose(1, 2, 0), svm_features(image)], 2, dtype=np.float32)
+    planes, spectra = [plane for profile in profiles for plane in profile], svm_features(image)
+    features = np.empty((*image.shape[:2], len(planes) + spectra.shape[2]), np.float32)
+    for row, line in enumerate(features):  # a row at a time stays in the processor's cache
+        np.concatenate([np.array([plane[row] for plane in planes]).T, spectra[row]], 1, out=line)
+    return features
 
 
 def fit_trees(features: Array, classes: Array, seed: int) -> Arrays:

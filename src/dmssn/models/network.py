@@ -95,7 +95,7 @@ class NetworkModel(Model):
             return settle_edges(source, binning, scene, probability).clip(0, 1), explain
         # The gaps between many small objects are narrower than a working pixel, so they get a look at twice the size.
         closer = source.reduce(preparation, (2 * scene.valid.shape[0], 2 * scene.valid.shape[1]))
-        finer = _spread(blend(closer, span, lambda part: self._look(part, quick=True))[0], closer.valid)
+        finer = _spread(self._look(closer, quick=True)[0], closer.valid)
         nearby = upsample(max_pool2d(probability[None, None], 3, 1, 1), finer)[0, 0]
         return settle_edges(source, binning, closer, finer.minimum(nearby)).clip(0, 1), explain
 

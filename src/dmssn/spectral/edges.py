@@ -22,6 +22,7 @@ DIMENSIONS = 6
 REACH = 1.0  # of the local estimates, in working pixels
 MOST_EVIDENCE = 7.0  # in logits
 ROUNDS = 2
+PRIORS = 2e-3, 0.95  # a small object fills only part of the working pixels that the network is sure of
 LEAST_STEP = 0.4  # in probability; a slower slope is doubt, not an edge
 DOUBT = 3  # neighbouring pixels share their errors, so each counts for less than its variance suggests
 
@@ -102,7 +103,7 @@ def settle_edges(source: Source, binning: Binning, scene: Scene, probability: Te
 
     def describe(rows: Array, cols: Array, values: Array) -> tuple[Array, ...]:
         features, cells = _project(values, projection.numpy()), cell_ids[cell_rows[rows], cell_cols[cols]]
-        return features, cells, full[rows, cols].clip(2e-3, 1 - 2e-3), np.empty(len(rows), np.float32), rows, cols
+        return features, cells, full[rows, cols].clip(*PRIORS), np.empty(len(rows), np.float32), rows, cols
 
     parts = visit(source.cube, pixels, binning, describe)
     for round_ in range(ROUNDS):

@@ -122,8 +122,9 @@ def _add_noise(dice: Dice, signal: np.ndarray) -> None:
     levels = np.full(bands, level, np.float32)
     if bands > 12 and dice.chance(0.25):
         levels[dice.arrays.random(bands) < 0.08] *= dice.uniform(3, 12)
-    noise = dice.arrays.standard_normal(signal.shape, np.float32)
-    signal += noise * levels * np.sqrt(signal + np.float32(dice.scale(0.01, 0.3)))
+    dark = np.float32(dice.scale(0.01, 0.3))
+    for part in np.array_split(signal, 1 + signal.size // 1_000_000):
+        part += dice.arrays.standard_normal(part.shape, np.float32) * levels * np.sqrt(part + dark)
     if bands > 12 and dice.chance(0.25):
         shape = dice.choice([(1, cols, bands), (rows, 1, bands), (1, cols, 1)])
         signal *= 1 + dice.scale(0.002, 0.025) * dice.arrays.standard_normal(shape, np.float32)
