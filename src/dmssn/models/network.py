@@ -9,6 +9,7 @@ from torch.nn.functional import avg_pool2d, max_pool2d
 
 from dmssn.io.cubes import CubeLike, read
 from dmssn.models.base import Explain, Model, describe_materials
+from dmssn.models.support import crowded, supported
 from dmssn.models.tiles import blend, tile_side, tiled_size
 from dmssn.models.weights import Weights
 from dmssn.nn import MSSAttention
@@ -36,9 +37,9 @@ class NetworkModel(Model):
 
     def __init__(self, weights: Weights, device: torch.device, name: str) -> None:
         self.network, self.preparation = weights.network.to(device).eval(), weights.preparation
-        self.device, self.name, self.trained_on = device, name, weights.trained_on
+        self.device, self.name, self.trained_on, self.support = device, name, weights.trained_on, weights.support
 
-    def _logits(self, batch: dict[str, Tensor], like: Tensor) -> Tensor:
+    def _forward(self, batch: dict[str, Tensor], like: Tensor) -> Tensor:
         # The small network gains little from bfloat16, whose rounding would let a file's layout show in the result.
         with torch.autocast(
             self.device.type, torch.bfloat16, not self.preparation.relative and has_bfloat16(self.device)
@@ -47,15 +48,19 @@ class NetworkModel(Model):
         return logits if logits.shape[-2:] == like.shape else upsample(logits, like)
 
     @torch.inference_mode()
-    def _look(self, scene: Scene, quick: bool) -> Tensor:
-        """Probabilities (1, rows, cols). Four views are averaged where they are cheap, so orientation cannot matter."""
-        inputs = scene.inputs
+    def logits(self, inputs: dict[str, Tensor], like: Tensor, quick: bool = False) -> Tensor:
+        """For a prepared scene, at the size of `like`. Views are averaged where they are cheap: four, or two."""
         if not self.preparation.relative:
-            return self._logits(_views(inputs, False, 1), scene.valid)[0].sigmoid()
+            return self._forward(_views(inputs, False, 1), like)[0, 0]
         turns = 1 if quick else 2
-        upright = self._logits(_views(inputs, False, turns), scene.valid)
-        logits = upright + self._logits(_views(inputs, True, turns), scene.valid.T).mT
-        return ((logits[0] + logits[1].flip(-1, -2)) / 4 if turns == 2 else logits[0] / 2).sigmoid()
+        upright = self._forward(_views(inputs, False, turns), like)
+        logits = (upright + self._forward(_views(inputs, True, turns), like.T).mT)[:, 0]
+        return (logits[0] + logits[1].flip(-1, -2)) / 4 if turns == 2 else logits[0] / 2
+
+    def _look(self, scene: Scene, quick: bool) -> Tensor:
+        """Probabilities (1, rows, cols)."""
+        logits = self.logits(scene.inputs, scene.valid, quick)
+        return (supported(logits, scene.valid, *self.support) if self.support else logits).sigmoid()[None]
 
     @torch.inference_mode()
     def _heads(self, scene: Scene) -> Tensor:
@@ -91,19 +96,13 @@ class NetworkModel(Model):
 
         if not preparation.relative:
             return enlarge(probability.numpy(), cube.shape[:2]).clip(0, 1), explain
-        if side or source.valid.size < 2 * probability.numel() or not _crowded(probability):
+        if side or source.valid.size < 2 * probability.numel() or not crowded(probability >= 0.5):
             return settle_edges(source, binning, scene, probability).clip(0, 1), explain
         # The gaps between many small objects are narrower than a working pixel, so they get a look at twice the size.
         closer = source.reduce(preparation, (2 * scene.valid.shape[0], 2 * scene.valid.shape[1]))
-        finer = _spread(self._look(closer, quick=True)[0], closer.valid)
+        finer = _spread(self.logits(closer.inputs, closer.valid, quick=True).sigmoid(), closer.valid)
         nearby = upsample(max_pool2d(probability[None, None], 3, 1, 1), finer)[0, 0]
         return settle_edges(source, binning, closer, finer.minimum(nearby)).clip(0, 1), explain
-
-
-def _crowded(probability: Tensor) -> bool:
-    """Whether objects' outlines run through much of the scene."""
-    mask = probability >= 0.5
-    return bool((mask[1:] != mask[:-1]).sum() + (mask[:, 1:] != mask[:, :-1]).sum() > 0.1 * mask.numel())
 
 
 def _spread(probability: Tensor, valid: Tensor) -> Tensor:

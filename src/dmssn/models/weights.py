@@ -29,11 +29,17 @@ def _tuples(settings: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass
 class Weights:
-    """The network, how it wants its scenes, and the name and fingerprint of each training scene."""
+    """The network and how it wants its scenes.
+
+    Attributes:
+        trained_on: The name and fingerprint of each training scene.
+        support: The shift and gain of `supported`, if the model was calibrated.
+    """
 
     network: DMSSN
     preparation: Preparation
     trained_on: dict[str, str] = field(default_factory=dict)
+    support: tuple[float, ...] = ()
 
     def save(self, path: Path) -> None:
         """Write a model file."""
@@ -41,6 +47,7 @@ class Weights:
             "architecture": asdict(self.network.architecture),
             "preparation": asdict(self.preparation),
             "trained_on": self.trained_on,
+            "support": self.support,
         }
         write_tensors(path, "model", {k: v.cpu().numpy() for k, v in self.network.state_dict().items()}, settings)
 
@@ -53,4 +60,4 @@ class Weights:
             network = DMSSN(Architecture(**_tuples(settings["architecture"])))
             network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
             preparation = Preparation(**_tuples(settings["preparation"]))
-            return cls(network.eval(), preparation, settings["trained_on"])
+            return cls(network.eval(), preparation, settings["trained_on"], tuple(settings.get("support", ())))

@@ -21,6 +21,7 @@ from dmssn.nn import DMSSN
 from dmssn.nn.devices import launch_rank
 from dmssn.progress import Progress, counter, log
 from dmssn.spectral.stream import in_threads
+from dmssn.training.calibration import SCENES_TO_CALIBRATE, calibrate
 from dmssn.training.loop import Hardware, fit
 from dmssn.training.recipe import Recipe
 from dmssn.training.saliency import SaliencyTask, TeacherTask, standardize_from
@@ -109,4 +110,6 @@ def run_training(
     validation, model = list(scenes["validation"].values()), folder / "model.safetensors"
     task = SaliencyTask(weights, recipe, training, validation, guidance, model, fine_tuning=bool(start))
     fit(task, hardware, last_file, progress)
+    if task.trainer.is_global_zero and recipe.preparation.relative and len(validation) >= SCENES_TO_CALIBRATE:
+        calibrate(model, validation)
     return Run(model, task.history, scenes, task.trainer.is_global_zero)

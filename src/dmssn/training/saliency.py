@@ -21,6 +21,7 @@ from dmssn.nn.msst import upsample
 from dmssn.training.loop import Task
 from dmssn.training.recipe import Recipe
 
+KINDS = {"labels": torch.long, "valid": torch.bool}  # of the inputs that are not floats
 THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.65, 0.3, 0.7, 0.25, 0.2)
 # With fewer validation scenes than these, their noise would do the choosing.
 SCENES_TO_PICK_EPOCH, SCENES_TO_PICK_THRESHOLD = 10, 50
@@ -90,7 +91,7 @@ def forward(network: torch.nn.Module, batch: Example) -> Tensor:
     """Logits at the size of the batch's target."""
     device = batch["target"].device.type
     half = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
-    kinds = {"labels": torch.long, "valid": torch.bool, "cues": half}
+    kinds = KINDS | {"cues": half}
     logits = network(**{name: batch[name].to(kinds.get(name, torch.float32)) for name in INPUTS if name in batch})
     return logits if logits.shape == batch["target"].shape else upsample(logits, batch["target"])
 
