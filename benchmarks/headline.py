@@ -173,8 +173,9 @@ def training(cube: Path) -> None:
         optimizer = make_optimizer(task.network, task.schedule)
 
         def step() -> None:
+            batch = task.batch(list(range(size)), random.Random(0))
             with torch.autocast("cpu", enabled=fast and has_bfloat16(torch.device("cpu"))):
-                value = loss(task.batch(list(range(size)), random.Random(0)))
+                value = loss(batch)
             value.backward()
             optimizer.step()
             optimizer.zero_grad()

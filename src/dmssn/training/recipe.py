@@ -59,6 +59,7 @@ class Recipe(Settings):
     distill: bool = True
     autoencoder_weight: float = Field(default=1, ge=0)
     miss_weight: float = Field(default=0, ge=0)
+    keep: float = Field(default=0, ge=0, lt=1, description="The starting weights' share of the saved model.")
     warp: float = Field(default=0, ge=0, le=1, description="The share of scenes that are rotated and scaled.")
     scales: tuple[float, float] = (0.5, 1.5)
     validation: float = Field(default=0.1, ge=0, lt=1)
@@ -112,10 +113,12 @@ PRESETS: dict[str, dict[str, Any]] = {
 # The teacher is left out: a trained student would be pulled towards a new teacher's unrelated code.
 FINE_TUNING: dict[str, dict[str, Any]] = {
     "universal": {
-        "training": {"epochs": 12, "batch_size": 8, "learning_rate": 5e-4, "fewest_scenes": 128},
+        "training": {"epochs": 12, "batch_size": 8, "learning_rate": 1.5e-3, "fewest_scenes": 192},
         "distill": False,
-        "warp": 0.5,
-        "scales": (0.7, 1.4),
+        "keep": 0.5,  # otherwise a handful of scenes make it forget the objects that they do not show
+        "miss_weight": 0.5,
+        "warp": 0.8,
+        "scales": (0.2, 1.2),
     },
     "paper": {"training": {"epochs": 20, "learning_rate": 1e-3}, "distill": False},
 }

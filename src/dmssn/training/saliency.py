@@ -122,13 +122,11 @@ class SaliencyTask(Task):
     ) -> None:  # fmt: skip
         super().__init__(weights.network.train(), recipe.training, len(files), recipe.seed)
         self.weights, self.recipe, self.files, self.validation = weights, recipe, files, validation
-        self.guidance, self.output, self.fine_tuning = guidance, output, fine_tuning
-        self._set_training()
-
-    def _set_training(self) -> None:
+        self.guidance, self.output = guidance, output
+        self.first = copy.deepcopy(weights.network.state_dict())
         for module in self.network.modules():
             # A handful of scenes would overwrite statistics that came from thousands.
-            module.training = not (self.fine_tuning and isinstance(module, torch.nn.BatchNorm2d))
+            module.training = not (fine_tuning and isinstance(module, torch.nn.BatchNorm2d))
 
     def batch(self, items: list[int], dice: random.Random) -> Example:
         """See `Task`."""
@@ -155,17 +153,17 @@ class SaliencyTask(Task):
     def review(self) -> dict[str, float]:
         """Score the validation scenes, and keep the model if it is the best so far."""
         row: dict[str, float] = {}
-        threshold = 0.5
+        threshold, network = 0.5, copy.deepcopy(self.weights.network).eval()
+        for name, weight in network.named_parameters():
+            weight.data.lerp_(self.first[name].to(weight.device), self.recipe.keep)
         if self.validation:
-            ap, f1 = zip(*(scene_scores(*pair) for pair in predictions(self.weights.network.eval(), self.validation)))
-            self._set_training()
+            ap, f1 = zip(*(scene_scores(*pair) for pair in predictions(network, self.validation)))
             scored, means = [value for value in ap if not math.isnan(value)], np.mean(f1, 0)
             row = {"ap": float(np.mean(scored or [0])), "f1": float(means[0])}
             if len(self.validation) >= SCENES_TO_PICK_THRESHOLD:
                 threshold = THRESHOLDS[means.argmax()]
         if len(self.validation) < SCENES_TO_PICK_EPOCH or all(row["ap"] >= old["ap"] for old in self.history):
             # The best threshold goes into the last bias, so that every model's mask is its map at one half.
-            network = copy.deepcopy(self.weights.network)
             network.head.bias.data -= math.log(threshold / (1 - threshold))  # type: ignore[union-attr]
             replace(self.weights, network=network).save(self.output)
         return row
