@@ -46,37 +46,42 @@ def steadiness(model: dmssn.models.Model) -> None:
     print_table(["IoU with the unchanged scene's mask", *SETS], zip(changes, *columns))
 
 
+def speck(model: dmssn.models.Model, view: str, index: int) -> tuple[float, float]:
+    """IoU for a square of a foreign material in an enlarged empty scene: over the frame, and around the square."""
+    rng, scene = (
+        np.random.default_rng(index),
+        simulate_scene(77, index, view=view, size=(310, 420), bands=16, empty=True),
+    )
+    cube = np.stack([zoom(band, 4, order=1) for band in np.asarray(scene.cube, np.float32).transpose(2, 0, 1)], 2)
+    mask, (row, col) = np.zeros(cube.shape[:2], bool), rng.integers(20, 1200, 2)
+    mask[row : row + 12, col : col + 12] = True
+    cube[mask] = cube.mean((0, 1)) * (1 + 0.6 * np.sin(np.linspace(0, 9, 16) + index))
+    found = model.predict(cube + 0.3 * np.sqrt(cube) * rng.standard_normal(cube.shape, np.float32)).mask
+    around = np.s_[row - 20 : row + 32, col - 20 : col + 32]
+    return iou(found, mask), iou(found[around], mask[around])
+
+
 def simulated(model: dmssn.models.Model) -> None:
     rng = np.random.default_rng(0)
-    empty = [model.predict(simulate_scene(77, i, empty=True, most_bands=200).cube).mask.mean() for i in range(200)]
-    noise = [model.predict(rng.random((side, side, bands))).mask.mean() for side in (32, 300) for bands in (3, 50)]
+    noise = [model.predict(rng.random((n, n, bands))).mask.mean() for n in (32, 64, 300) for bands in (3, 50)]
     trays = [simulate_scene(77, i, view="tray", size=(256, 512)[i % 2], most_bands=100) for i in range(20)]
     errors = np.array([abs(len(model.predict(tray.cube).objects) - 100) for tray in trays])
-    small = []
-    for index in range(12):
-        scene = simulate_scene(
-            77, index, view=("drone", "aerial", "bench", "flat")[index % 4], size=(310, 420), bands=16, empty=True
-        )
-        cube = np.stack([zoom(band, 4, order=1) for band in np.asarray(scene.cube, np.float32).transpose(2, 0, 1)], 2)
-        mask, (row, col) = np.zeros(cube.shape[:2], bool), rng.integers(20, 1200, 2)
-        mask[row : row + 12, col : col + 12] = True
-        cube[mask] = cube.mean((0, 1)) * (1 + 0.6 * np.sin(np.linspace(0, 9, 16) + index))
-        small.append(
-            iou(model.predict(cube + np.sqrt(cube) * 0.3 * rng.standard_normal(cube.shape, np.float32)).mask, mask)
-        )
     rows = [
         ("foreground of a constant cube", f"{model.predict(np.ones((64, 64, 30))).mask.mean():.2%}"),
-        ("foreground of pure noise, worst of 4", f"{max(noise):.2%}"),
-        (
-            "foreground of 200 simulated empty scenes",
-            f"mean {np.mean(empty):.2%}; {np.mean(np.array(empty) < 0.005):.0%} are under 0.5%",
-        ),
+        ("foreground of pure noise, worst of 6 shapes", f"{max(noise):.2%}"),
         ("count on 20 trays of 100 kernels", f"within 2 on {(errors <= 2).sum()}; worst error {errors.max()}"),
-        (
-            "IoU of a 12 x 12 object in 12 cubes of 1240 x 1680",
-            f"median {np.median(small):.2f}; {sum(x >= 0.7 for x in small)} reach 0.7",
-        ),
     ]
+    for name, views in ("plain", ("flat", "bench")), ("cluttered", ("ground", "drone", "aerial")):
+        scenes = (simulate_scene(77, i, view=views[i % len(views)], empty=True, most_bands=200) for i in range(100))
+        shares = np.array([model.predict(scene.cube).mask.mean() for scene in scenes])
+        whole, near = np.transpose([speck(model, views[i % len(views)], i) for i in range(9)])
+        rows += [
+            (f"foreground of 100 {name} empty scenes", f"mean {shares.mean():.2%}; {sum(shares < 0.005)} under 0.5%"),
+            (
+                f"a 12 x 12 object in 9 {name} cubes of 1240 x 1680",
+                f"IoU reaches 0.7 on {sum(whole >= 0.7)}; within 20 pixels of it, on {sum(near >= 0.7)}",
+            ),
+        ]
     print_table(["check", "result"], rows)
 
 
