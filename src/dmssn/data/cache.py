@@ -2,17 +2,16 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-import torch
 from safetensors.torch import save
 
 from dmssn.data.examples import make_example
 from dmssn.data.samples import Sample
 from dmssn.io.atomic import writing
 from dmssn.spectral.scene import Preparation
+from dmssn.spectral.stream import in_torch_threads
 
 
 @cache
@@ -41,11 +40,6 @@ def build_cache(
         advance()
         return path
 
-    first, threads = int(start * len(samples)), torch.get_num_threads()
-    pool = ThreadPoolExecutor(min(threads, 8), initializer=torch.set_num_threads, initargs=(1,))
-    try:
-        paths = list(pool.map(build, [*samples[first:], *samples[:first]]))
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)
+    first = int(start * len(samples))
+    paths = in_torch_threads(build, [*samples[first:], *samples[:first]])
     return paths[len(paths) - first :] + paths[: len(paths) - first]

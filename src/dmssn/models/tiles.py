@@ -9,6 +9,7 @@ from torch import Tensor
 
 from dmssn.cube import Cube
 from dmssn.spectral.scene import Preparation, Scene
+from dmssn.spectral.stream import in_torch_threads
 
 LARGEST_VIEW = 2048
 MOST_WORKING_VALUES = 1 << 28
@@ -22,7 +23,7 @@ def tile_side(cube: Cube, tile: int | None) -> int:
     line = long > 3 * short and long > 384
     # A large photograph is still one view; a map of the same size is many.
     mosaic = short * long > (1 if cube.georeference else 4) * LARGEST_VIEW**2
-    return min(max(short, 128), LARGEST_VIEW * 3 // 4) if line or mosaic else 0
+    return min(max(short, 128), LARGEST_VIEW * 7 // 8) if line or mosaic else 0
 
 
 def tiled_size(cube: Cube, preparation: Preparation, side: int, channels: int) -> tuple[int, int]:
@@ -44,15 +45,17 @@ def _spans(size: int, side: int) -> list[tuple[slice, Tensor]]:
 
 def blend(scene: Scene, side: int, predict: Callable[[Scene], Tensor]) -> Tensor:
     """Run `predict` on each tile that holds data, and blend its maps (channels, rows, cols)."""
-    total, weights = None, torch.zeros(scene.valid.shape)
-    for rows, down in _spans(scene.valid.shape[0], side):
-        for cols, across in _spans(scene.valid.shape[1], side):
-            tile = scene.crop(rows, cols)
-            if tile.valid.any():
-                maps = predict(tile)
-                total = torch.zeros(len(maps), *weights.shape) if total is None else total
-                # A sliver of data at a tile's corner is little to judge by.
-                weight = torch.outer(down, across) * tile.valid.float().mean() ** 2
-                total[:, rows, cols] += maps * weight
-                weights[rows, cols] += weight
-    return torch.zeros(1, *weights.shape) if total is None else total / weights.clamp(min=1e-30)
+    windows = [
+        ((rows, cols), down, across)
+        for rows, down in _spans(scene.valid.shape[0], side)
+        for cols, across in _spans(scene.valid.shape[1], side)
+        if scene.valid[rows, cols].any()
+    ]
+    maps = in_torch_threads(lambda window: predict(scene.crop(*window[0])), windows)
+    total, weights = torch.zeros(len(maps[0]) if maps else 1, *scene.valid.shape), torch.zeros(scene.valid.shape)
+    for ((rows, cols), down, across), part in zip(windows, maps):
+        # A sliver of data at a tile's corner is little to judge by.
+        weight = torch.outer(down, across) * scene.valid[rows, cols].float().mean() ** 2
+        total[:, rows, cols] += part * weight
+        weights[rows, cols] += weight
+    return total / weights.clamp(min=1e-30)

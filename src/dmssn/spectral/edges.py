@@ -133,13 +133,14 @@ def _despeckle(full: Array, rows: Array, cols: Array, coarse: Array, cells: tupl
 
     They are the pieces of under two working pixels, but for the largest piece of each object that the network saw.
     """
-    top, left = max(0, rows.min() - 1), max(0, cols.min() - 1)
-    window, least = full[top : rows.max() + 2, left : cols.max() + 2], 2 * full.size / coarse.size
+    # Rows and columns with no such pixel are skipped, which in a mosaic is most of them.
+    near = [ndimage.binary_dilation(np.bincount(x, minlength=n) > 0) for x, n in zip((rows, cols), full.shape)]
+    mask, least = (full[near[0]] >= 0.5).compress(near[1], 1), 2 * full.size / coarse.size
+    places = tuple((kept.cumsum() - 1)[x] for kept, x in zip(near, (rows, cols)))
     owners = ndimage.maximum_filter(ndimage.label(coarse, EIGHT)[0], 3)[cells[0][rows], cells[1][cols]]
-    rows, cols = rows - top, cols - left
     for inside in True, False:
-        pieces, count = ndimage.label((window >= 0.5) == inside, EIGHT if inside else None)
-        here, sizes = pieces[rows, cols], _sizes(pieces, count)
+        pieces, count = ndimage.label(mask == inside, EIGHT if inside else None)
+        here, sizes = pieces[places], _sizes(pieces, count)
         small = sizes < (least if inside else least / 4)
         if inside:
             owner, largest = np.zeros(count + 1, int), np.zeros(owners.max() + 1, int)
@@ -147,7 +148,8 @@ def _despeckle(full: Array, rows: Array, cols: Array, coarse: Array, cells: tupl
             np.maximum.at(largest, owner[1:], sizes[1:])
             small &= sizes < largest[owner]
         undone = small[here] & (here > 0)
-        window[rows[undone], cols[undone]] = 0.45 if inside else 0.55
+        full[rows[undone], cols[undone]] = 0.45 if inside else 0.55
+        mask[places[0][undone], places[1][undone]] = not inside
 
 
 @kernel
