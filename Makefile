@@ -19,7 +19,8 @@ lint: $(VENV)/.ready-dev
 # Remakes the bundled model from seeds; run it again to continue after an interruption.
 weights: $(VENV)/.ready
 	$(BIN)/dmssn train simulated -o runs/universal --config configs/universal.toml --resume
-	cp runs/universal/model.safetensors src/dmssn/models/universal.safetensors
+	$(BIN)/dmssn train simulated -o runs/finish --config configs/universal-finish.toml --from runs/universal --resume
+	cp runs/finish/model.safetensors src/dmssn/models/universal.safetensors
 
 $(VENV)/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -132,7 +132,7 @@ def test_scribbles_teach_the_bundled_model_which_object_matters(tmp_path):
         save_envi(tmp_path / f"cubes/{seed}.hdr", cube)
         save_mask(tmp_path / f"masks/{seed}.png", np.where(np.arange(64) % 6, 128, 255 * wanted).astype("u1"))
     run = dmssn.train(
-        tmp_path, tmp_path / "run", config={"training": {"epochs": 2, "batch_size": 2, "fewest_scenes": 50}}
+        tmp_path, tmp_path / "run", config={"training": {"epochs": 6, "batch_size": 2, "fewest_scenes": 50}}
     )
     cube, wanted = pair(9)
     assert iou(dmssn.predict(cube).mask, wanted) < 0.6 < 0.8 < iou(dmssn.predict(cube, model=run.model).mask, wanted)
@@ -143,7 +143,7 @@ def test_scribbles_teach_the_bundled_model_which_object_matters(tmp_path):
 )
 def test_every_config_builds_its_network(path):
     settings = read_config(path)
-    recipe = make_recipe(merged(PRESETS[settings.pop("preset")], settings), path)
+    recipe = make_recipe(merged(PRESETS[settings.pop("preset", "universal")], settings), path)
     assert dmssn.nn.DMSSN(recipe.network).architecture == recipe.network
 
 

@@ -71,7 +71,7 @@ def simulate(
     ] = None,
     size: Annotated[int, Option(help="Pixels a side.")] = 256,
     view: Annotated[
-        str | None, Option(help="campus, ground, drone, aerial, bench, flat, hidden or tray; by default a mix.")
+        str | None, Option(help="ground, portrait, campus, drone, aerial, bench, tray, close, flat or hidden.")
     ] = None,
     empty: Annotated[bool, Option("--empty", help="Make scenes with no object.")] = False,
     overwrite: Overwrite = False,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import asdict
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -115,8 +116,8 @@ def train(
     recipe = make_recipe(merged(settings, changes), blame)
     simulation = recipe.simulation
     samples: list[Sample] = [*files] or [
-        SimulatedSample(recipe.seed, i, simulation.bands, simulation.size, simulation.view)
-        for i in range(simulation.scenes)
+        SimulatedSample(recipe.seed, i, simulation.bands, simulation.size, view)
+        for i, view in zip(range(simulation.scenes), cycle(simulation.views))
     ]
     if not recipe.preparation.relative:
         settings = merged(settings, _sensor(samples[0], recipe.preparation.side))

@@ -25,7 +25,7 @@ def simulate(
         seed: Another seed gives other scenes.
         bands: Use one camera, with this many bands over 400-1000 nm. By default each scene has its own.
         size: Pixels a side.
-        view: `campus`, `ground`, `drone`, `aerial`, `bench`, `flat`, `hidden` or `tray`. By default, a mix.
+        view: One of `dmssn.data.simulator.VIEWS`, such as `ground`, `drone` or `bench`. By default, a mix.
         empty: Make scenes with no object.
         overwrite: Replace earlier scenes.
         progress: Called as scenes finish.

@@ -45,7 +45,12 @@ class Simulation(Settings):
     scenes: int = Field(default=1000, ge=1)
     bands: int | None = Field(default=None, ge=3)
     size: int | None = Field(default=None, ge=16)
-    view: str | None = None
+    view: str | tuple[str, ...] | None = Field(default=None, min_length=1, description="A list is taken in turn.")
+
+    @property
+    def views(self) -> list[str | None]:
+        """None, written `any` in a list, stands for the usual mix."""
+        return [None if x == "any" else x for x in (self.view if isinstance(self.view, tuple) else [self.view])]
 
 
 class Recipe(Settings):
@@ -68,7 +73,8 @@ class Recipe(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Recipe:
         require_choice("block", self.network.block, BLOCKS)
-        require_choice("view", self.simulation.view or "ground", VIEWS)
+        for view in self.simulation.views:
+            require_choice("view", view or "ground", VIEWS)
         a = self.network
         lists = a.widths, a.depths, a.heads, a.strides, a.key_strides, a.mlp_ratios
         if min(map(len, lists)) < max(len(a.widths), max(a.levels or [0]) + 1) or min(a.levels or [0]) < 0:

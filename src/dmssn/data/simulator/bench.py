@@ -80,6 +80,22 @@ def paint_bench(canvas: Canvas, empty: bool, infrared: bool) -> None:
         shape(pen.styled(dice.uniform(0.2, 1), size * dice.uniform(0, 0.2), 0.12), looks)
 
 
+def paint_close(canvas: Canvas, empty: bool, infrared: bool) -> None:
+    """One rounded sample, cropped so tightly that it may touch the frame, and often out of focus."""
+    dice = canvas.dice
+    _stage(canvas)
+    canvas.softness = dice.choice([0, dice.scale(0.01, 0.06), dice.scale(0.02, 0.06)])
+    if not empty:
+        spectrum = material(dice, SAMPLES)
+        other = spectrum * wiggle(dice, dice.scale(0.05, 0.4))
+        look = canvas.look(
+            spectrum, other, contrast=dice.scale(0.03, 0.3), patterns={"cloud": 1}, grain=dice.scale(1, 5)
+        )
+        place = complex(canvas.width + dice.around(0.15), canvas.height + dice.around(0.15)) / 2
+        pen = canvas.pen(place, dice.uniform(0.42, 0.66), dice.angle(), salient=True).styled(dice.uniform(0.2, 0.9))
+        pen.blob(0, 1, dice.uniform(0.6, 0.9), look, 0.06)
+
+
 def paint_tray_view(canvas: Canvas, empty: bool, infrared: bool) -> None:
     """A hundred kernels that cover half the frame."""
     _stage(canvas)

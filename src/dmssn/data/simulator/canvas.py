@@ -43,6 +43,7 @@ class Canvas:
         self.sun = np.exp(1j * dice.angle())  # the way that shadows fall
         self.sun_height = dice.uniform(0.3, 0.95)
         self.defocus = 0.0
+        self.softness = 0.0  # blurs objects too
         self.darkness = dice.uniform(0.45, 0.92)
         self.uneven = dice.uniform(0, 0.2)
         self.haze = 0.0

@@ -153,6 +153,27 @@ def paint_ground(canvas: Canvas, empty: bool, infrared: bool) -> None:
         canvas.darken(canvas.field(dice.choice(["cloud", "rough"]), dice.scale(2, 6)) > dice.uniform(0, 1))
 
 
+def paint_portrait(canvas: Canvas, empty: bool, infrared: bool) -> None:
+    """One large subject with soft outlines, whose parts differ: some stand out, and some are like the background."""
+    dice = canvas.dice
+    palette = _backdrop(canvas, empty)
+    canvas.defocus, canvas.softness = (
+        dice.choice([0, dice.scale(0.003, 0.035)]),
+        dice.choice([0, dice.scale(0.003, 0.012)]),
+    )
+    canvas.uneven, canvas.mottle = dice.scale(0.1, 0.6), dice.choice([0, dice.scale(0.02, 0.12)])
+    if not empty:
+        size = dice.uniform(0.3, 0.62)
+        looks = object_looks(
+            canvas, ANY, size, lookalike(dice, dice.choice(palette), False) if dice.chance(0.5) else None
+        )
+        place = complex(canvas.width * dice.gauss(0.5, 0.08), canvas.height * dice.gauss(0.54, 0.08))
+        pen = canvas.pen(place, size, dice.gauss(0, 0.3), salient=True).styled(dice.uniform(0.3, 0.95), 0, 0.35)
+        dice.pick(shapes.EVERYDAY)(pen, looks + object_looks(canvas, ANY, size)[:1])
+    if dice.chance(0.3):
+        canvas.darken(canvas.field(dice.choice(["cloud", "rough"]), dice.scale(2, 6)) > dice.uniform(0, 1))
+
+
 def paint_hidden(canvas: Canvas, empty: bool, infrared: bool) -> None:
     """An object with exactly its background's colour and texture, which differs only in the infrared."""
     if not infrared:

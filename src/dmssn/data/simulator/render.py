@@ -92,6 +92,8 @@ def render(canvas: Canvas, response: Array) -> Array:
     if canvas.defocus:
         image = blurred(image, canvas.defocus / canvas.pixel)
     image = image * (1 - front[..., -1:]) + front[..., :-1]
+    if canvas.softness:
+        image = blurred(image, canvas.softness / canvas.pixel)
 
     shadow = gaussian_filter(_pooled(shadow), dice.scale(0.002, 0.012) / canvas.pixel)
     skylight = (1 - canvas.darkness) * (GRID / 550) ** -dice.uniform(0, 1.3) @ response

@@ -7,15 +7,15 @@ from scipy.ndimage import maximum_filter
 
 from dmssn.cube import Cube
 from dmssn.data.simulator.aerial import paint_aerial, paint_drone
-from dmssn.data.simulator.bench import paint_bench, paint_flat, paint_tray_view
+from dmssn.data.simulator.bench import paint_bench, paint_close, paint_flat, paint_tray_view
 from dmssn.data.simulator.canvas import Canvas
 from dmssn.data.simulator.dice import Dice
-from dmssn.data.simulator.ground import paint_campus, paint_ground, paint_hidden
+from dmssn.data.simulator.ground import paint_campus, paint_ground, paint_hidden, paint_portrait
 from dmssn.data.simulator.render import object_mask, render
 from dmssn.data.simulator.sensor import Sensor
 from dmssn.spectral.resample import position_matrix
 
-LEAST_VISIBILITY = {"ground": 1.15, "drone": 1.0}  # 1.3 for the other views
+LEAST_VISIBILITY = {"ground": 1.15, "portrait": 1.15, "drone": 1.0}  # 1.3 for the other views
 
 # The painter, its share of a mixed set, and how often its scenes hold no object.
 VIEWS = {
@@ -27,6 +27,8 @@ VIEWS = {
     "hidden": (paint_hidden, 1, 0),
     "tray": (paint_tray_view, 1, 0),
     "campus": (paint_campus, 0, 0),
+    "close": (paint_close, 0, 0.1),
+    "portrait": (paint_portrait, 0, 0),
 }
 
 
@@ -84,7 +86,7 @@ def simulate_scene(
     view = view or dice.pick({name: share for name, (_, share, _) in VIEWS.items()})
     paint, _, emptiness = VIEWS[view]
     if size is None:
-        small = view in ("bench", "flat") and dice.chance(0.25)
+        small = view == "close" or (view in ("bench", "flat") and dice.chance(0.25))
         size = dice.count(24, 90) if small else dice.randint(80, 128) if view in ("aerial", "drone") else 128
     rows, cols = (size, size) if isinstance(size, int) else size
     sensor = Sensor(np.linspace(400, 1000, bands)) if bands else Sensor.random(dice, view, most_bands)
@@ -92,7 +94,9 @@ def simulate_scene(
     for _ in range(6):  # an object that cannot be made out would teach a network to see things
         canvas = Canvas(dice, rows, cols)
         paint(canvas, empty, sensor.infrared)
-        values = sensor.capture(dice, render(canvas, sensor.response()), view not in ("bench", "tray"), bool(bands))
+        values = sensor.capture(
+            dice, render(canvas, sensor.response()), view not in ("bench", "tray", "close"), bool(bands)
+        )
         mask = object_mask(canvas)
         # Where objects lie in deep shade, contrast is a matter of ratios.
         seen = np.log(values.clip(0) + 0.05 * abs(values.mean()) + 1e-6) if view == "drone" else values

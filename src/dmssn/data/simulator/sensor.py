@@ -18,6 +18,14 @@ RANGES: dict[tuple[float, float], float] = {
     (900, 1700): 1,
     (1000, 2450): 0.4,
 }
+# The odds of a colour, a multispectral and a hyperspectral camera, by view.
+CAMERAS = {
+    "ground": (6.5, 0.4, 2.3),
+    "portrait": (6.5, 0.4, 2.3),
+    "drone": (0.7, 6.5, 2.3),
+    "aerial": (0.3, 1, 8),
+    "hidden": (0, 1, 3),
+}
 KNOTS = 48  # scenes are painted in at most this many bands, and interpolated to the sensor's
 
 
@@ -31,8 +39,7 @@ class Sensor:
     @classmethod
     def random(cls, dice: Dice, view: str, most_bands: int) -> Sensor:
         """A camera of the kind that is used for this view."""
-        odds = {"ground": (6.5, 0.4, 2.3), "drone": (0.7, 6.5, 2.3), "aerial": (0.3, 1, 8)}.get(view, (1.5, 1.5, 7))
-        odds = (0, 1, 3) if view == "hidden" else odds
+        odds = CAMERAS.get(view, (1.5, 1.5, 7))
         kind = dice.choices(["colour", "multispectral", "hyperspectral"], odds)[0]
         if kind == "colour":
             centres = np.array([610.0, 540, 460]) + dice.around(10)
