@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dmssn.errors import require
 from dmssn.io.cubes import CubeLike
-from dmssn.models.loading import ModelLike, shared_model
-from dmssn.nn.devices import own_device
+from dmssn.io.envi import map_values
 from dmssn.progress import Progress
 from dmssn.results import Saliency
 
 if TYPE_CHECKING:
+    from dmssn.models.loading import ModelLike
     from dmssn.tasks.batch import Batch
 
 PathLike = str | os.PathLike[str]
@@ -42,11 +43,18 @@ def predict(
         The cube's `Saliency` or, with `output`, a `Batch` that lists what was done and what failed.
     """
     several = isinstance(source, list | tuple) and all(isinstance(item, str | os.PathLike) for item in source)
+    sources: Any = source if several else [source]
+    if len(sources) == 1 and isinstance(sources[0], str | os.PathLike):
+        path = Path(sources[0])
+        if path.suffix.lower() == ".hdr" and path.is_file():
+            map_values(path)  # refuses a false header before the second that torch takes to load
+    from dmssn.models.loading import shared_model
+    from dmssn.nn.devices import own_device
+
     if output is None:
         require(not several, "Several inputs need an output folder.")
         return shared_model(model, device).predict(source, **options)  # type: ignore[arg-type]
     from dmssn.tasks.batch import Output, run_batch
 
-    sources: Any = source if several else [source]
     loaded = shared_model(model, own_device(device))
     return run_batch(sources, loaded, Output(os.fspath(output), format), options, overwrite, resume, progress)
