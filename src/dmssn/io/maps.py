@@ -95,8 +95,7 @@ def read_saliency(path: Path) -> np.ndarray:
 
 def as_bytes(probability: np.ndarray) -> np.ndarray:
     """0-1 as 0-255."""
-    scaled = probability * 255.0
-    return np.add(scaled, 0.5, out=scaled).astype(np.uint8)
+    return (probability * 255 + 0.5).astype(np.uint8)
 
 
 def map_suffix(format: str | None, georeference: Georeference | None = None) -> str:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from dmssn.data.examples import INPUTS
 from dmssn.models.network import NetworkModel
 from dmssn.models.support import supported
 from dmssn.models.weights import Weights
-from dmssn.training.saliency import KINDS
+from dmssn.training.saliency import f1_scores, network_inputs
 
 SCENES_TO_CALIBRATE = 200
 
@@ -21,11 +21,10 @@ def calibrate(path: Path, validation: Sequence[Path]) -> None:
     weights = Weights.load(path)
     model = NetworkModel(weights, torch.device("cpu"), str(path))
     choices = torch.cartesian_prod(torch.arange(-4, 1.1, 0.5), torch.arange(9.0))
-    totals = torch.zeros(len(choices))
+    totals = np.zeros(len(choices))
     for file in validation:
         example = load_file(file)
-        inputs = {name: example[name].to(KINDS.get(name, torch.float32)) for name in INPUTS if name in example}
         known, truth = example["target"][0] >= 0, example["target"][0] >= 0.5
-        found = (supported(model.logits(inputs, known), known, *choices.T[..., None, None]) >= 0) & known
-        totals += (2 * (found & truth).sum((1, 2)) + 1e-6) / (found.sum((1, 2)) + truth.sum() + 1e-6)
-    replace(weights, support=tuple(choices[totals.argmax()].tolist())).save(path)
+        found = supported(model.logits(network_inputs(example), known), known, *choices.T[..., None, None]) >= 0
+        totals += f1_scores(found[:, known].numpy(), truth[known].numpy())
+    replace(weights, support=tuple(choices[int(totals.argmax())].tolist())).save(path)

@@ -21,7 +21,6 @@ from dmssn.nn.msst import upsample
 from dmssn.training.loop import Task
 from dmssn.training.recipe import Recipe
 
-KINDS = {"labels": torch.long, "valid": torch.bool}  # of the inputs that are not floats
 THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.65, 0.3, 0.7, 0.25, 0.2)
 # With fewer validation scenes than these, their noise would do the choosing.
 SCENES_TO_PICK_EPOCH, SCENES_TO_PICK_THRESHOLD = 10, 50
@@ -87,12 +86,17 @@ class TeacherTask(Task):
         return [torch.cat(layer) for layer in zip(*parts)]
 
 
+def network_inputs(example: Example, cues: torch.dtype = torch.float32) -> Example:
+    """The arguments of `DMSSN.forward`, from the compact types of the cache."""
+    kinds = {"labels": torch.long, "valid": torch.bool, "cues": cues}
+    return {name: example[name].to(kinds.get(name, torch.float32)) for name in INPUTS if name in example}
+
+
 def forward(network: torch.nn.Module, batch: Example) -> Tensor:
     """Logits at the size of the batch's target."""
     device = batch["target"].device.type
     half = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
-    kinds = KINDS | {"cues": half}
-    logits = network(**{name: batch[name].to(kinds.get(name, torch.float32)) for name in INPUTS if name in batch})
+    logits = network(**network_inputs(batch, half))
     return logits if logits.shape == batch["target"].shape else upsample(logits, batch["target"])
 
 
@@ -104,13 +108,16 @@ def predictions(network: DMSSN, files: Sequence[Path]) -> Iterator[tuple[Example
         yield {name: tensor[0].cpu() for name, tensor in batch.items()}, forward(network, batch).sigmoid()[0, 0].cpu()
 
 
+def f1_scores(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Of each mask in (masks, pixels) against (pixels,); 1 if rightly empty."""
+    return (2 * (found & truth).sum(1) + 1e-9) / (found.sum(1) + truth.sum() + 1e-9)
+
+
 def scene_scores(example: Example, probability: Tensor) -> tuple[float, list[float]]:
     """Average precision (NaN for an empty scene), and F1 at each of `THRESHOLDS` (1 if rightly empty)."""
     known = example["target"][0] >= 0
     scores, truth = probability[known].numpy(), (example["target"][0][known] >= 0.5).numpy()
-    found = scores >= np.array(THRESHOLDS)[:, None]
-    f1 = (2 * (found & truth).sum(1) + 1e-9) / (found.sum(1) + truth.sum() + 1e-9)
-    return average_precision(scores, truth), f1.tolist()
+    return average_precision(scores, truth), f1_scores(scores >= np.array(THRESHOLDS)[:, None], truth).tolist()
 
 
 class SaliencyTask(Task):
