@@ -55,7 +55,13 @@ def main(folder: Path) -> None:
     rows, cols, bands = samples[0].read().shape
     recipe = make_recipe(merged(PRESETS["paper"], {"teacher": {"epochs": 6, "batch_size": 2}}), "")
     with tempfile.TemporaryDirectory() as cache:
-        files = build_cache(samples, Preparation(min(512, rows, cols), bands, False, 50), Path(cache), lambda: None)
+        files = build_cache(
+            samples,
+            Preparation(min(512, rows, cols), bands, False, 50),
+            dmssn.nn.Architecture(),
+            Path(cache),
+            lambda: None,
+        )
         training, torch_seed = [file for i, file in enumerate(files) if i % 5], torch.manual_seed(0)
         network = DMSSN(Architecture(bands=bands, encoder="pca"))
         standardize_from(network, training)

@@ -6,12 +6,18 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import h5py
 import numpy as np
+from scipy.ndimage import zoom
 
 import dmssn
 from dmssn.io.folders import find_cubes, find_maps
 from dmssn.io.masks import read_mask
+from dmssn.simulator import simulate_scene
+from dmssn.simulator.series import tray_scan
+from dmssn.spectral.resample import position_matrix
 
+SIZE = (1240, 1680)
 DATA = Path(os.environ.get("DMSSN_DATA", Path(__file__).parents[2] / "shared/data"))
 SETS = ("frames", "plants", "bottles", "airborne", "camouflage", "photos")
 
@@ -22,6 +28,40 @@ def labelled(folder: Path) -> list[tuple[Path, np.ndarray]]:
     masks = find_maps(folder / ("objects" if separate else "masks"))
     truths = {name: read_mask(path) if separate else read_mask(path) > 0 for name, path in masks.items()}
     return [(path, truths[name]) for name, path in find_cubes([folder / "cubes"]).items()]
+
+
+def _yardstick(path: Path) -> None:
+    """Indian Pines enlarged, with shot noise. Next to nothing stands out in it."""
+    scene = np.asarray(dmssn.read(DATA / "classification/Indian_pines_corrected.mat"), np.float32)
+    _store(path, lambda band: zoom(scene[..., band], (SIZE[0] / 145, SIZE[1] / 145), order=1))
+
+
+def _store(path: Path, plane_of: Callable[[int], np.ndarray]) -> None:
+    rng = np.random.default_rng(0)
+    with h5py.File(path, "w") as file:
+        stored = file.create_dataset("dataset", (200, *SIZE), np.uint16)
+        for band in range(200):
+            plane = plane_of(band).clip(0)
+            stored[band] = (plane + 0.4 * np.sqrt(plane) * rng.standard_normal(SIZE, np.float32)).clip(0)
+
+
+def _store_simulated(path: Path, cube: dmssn.Cube) -> None:
+    values, matrix = np.asarray(cube, np.float32), position_matrix(cube.shape[2], 200)
+    _store(path, lambda band: values @ matrix[:, band])
+
+
+def busy_cubes(folder: str | Path) -> dict[str, Path]:
+    """Three cubes of 1240 x 1680 x 200, stored as HSOD-BIT's are. They are made if they are not in the folder."""
+    makers = {
+        "cube": _yardstick,
+        "tray": lambda path: _store_simulated(path, tray_scan(3, 0, SIZE, 24, rows=31).cube),
+        "clutter": lambda path: _store_simulated(path, simulate_scene(3, size=SIZE, bands=24, view="flight").cube),
+    }
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for name, make in makers.items():
+        if not Path(folder, f"{name}.h5").exists():
+            make(Path(folder, f"{name}.h5"))
+    return {name: Path(folder, f"{name}.h5") for name in makers}
 
 
 def mean_scores(model: object, folder: Path, keys: Sequence[str]) -> np.ndarray:

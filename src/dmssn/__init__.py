@@ -20,12 +20,13 @@ if TYPE_CHECKING:
     from dmssn.tasks.measure import measure
     from dmssn.tasks.predict import predict
     from dmssn.tasks.simulate import demo, simulate
+    from dmssn.tasks.teach import teach
     from dmssn.tasks.train import train
 
 __version__ = "0.1.0"
 __all__ = [
     "Cube", "InputError", "classify", "decode", "demo", "detect", "encode", "evaluate", "export", "homogenize", "info",
-    "load_model", "measure", "metrics", "nn", "predict", "read", "simulate", "train",
+    "load_model", "measure", "metrics", "nn", "predict", "read", "simulate", "teach", "train",
 ]  # fmt: skip
 
 # Imported on first use, so that reading a file does not wait for torch.
@@ -39,6 +40,7 @@ _HOMES = {
     "encode": "tasks.encode",
     "decode": "tasks.encode",
     "evaluate": "tasks.evaluate",
+    "teach": "tasks.teach",
     "train": "tasks.train",
     "homogenize": "tasks.homogenize",
     "export": "tasks.export",

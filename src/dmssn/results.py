@@ -45,6 +45,8 @@ class FoundObject:
         perimeter: In pixels.
         solidity: Its share of its convex hull.
         touches_border: Whether it meets the frame or missing data, and so may be cut off.
+        label: Its name, or `unknown`; None from a model that was taught no names.
+        confidence: In that label, from 0 to 1.
     """
 
     id: int
@@ -59,6 +61,8 @@ class FoundObject:
     perimeter: float = field(repr=False)
     solidity: float = field(repr=False)
     touches_border: bool = field(repr=False)
+    label: str | None = None
+    confidence: float | None = field(default=None, repr=False)
 
     @property
     def roundness(self) -> float:

@@ -60,7 +60,7 @@ def test_the_cache_follows_content_and_settings(tmp_path):
 
     def cached(preparation=TIED):
         sample = FileSample("s0", tmp_path / "cubes/s0.hdr", tmp_path / "masks/s0.png")
-        return build_cache([sample], preparation, False, tmp_path / "cache", lambda: None)[0]
+        return build_cache([sample], preparation, dmssn.nn.Architecture(), tmp_path / "cache", lambda: None)[0]
 
     first, written = cached(), cached().stat().st_mtime_ns
     save_data_set(tmp_path, 1)

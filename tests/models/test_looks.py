@@ -18,6 +18,7 @@ from dmssn.inference.levels import Levels
 from dmssn.inference.refine import in_reading_order, separate, without_specks
 from dmssn.inference.scene import Preparation
 from dmssn.metrics import count_objects
+from dmssn.nn import Architecture
 from dmssn.nn.closer import Discriminant, window
 from dmssn.spectral.stream import Binning
 from tests.scenes import ground, scene
@@ -73,7 +74,7 @@ def test_the_discriminant_is_fishers():
 @pytest.mark.parametrize("seed", range(6))
 def test_patches_stay_on_the_overview_when_flipped(seed):
     cube, mask = scene(330, 410, 4)
-    example = make_example(Cube(cube), mask.astype("i1"), Preparation(128, 16, True, 0), closer=True)
+    example = make_example(Cube(cube), mask.astype("i1"), Preparation(128, 16, True, 0), Architecture(closer=16))
     batch = collate([flip(one_patch(example, seed), random.Random(seed), wide=seed % 2)])
     for level in 1, 2:
         expected = window(batch["target"][:, :1], batch[f"box {level}"], (96, 96))

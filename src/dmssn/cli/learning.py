@@ -1,5 +1,6 @@
 """train, simulate, encode, decode and export."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,25 @@ from dmssn.cli.options import CubePath, Device, Json, OutputFolder, Overwrite, S
 from dmssn.cli.terminal import progress_bars, say, say_json, say_scores
 
 CubeOutput = Annotated[Path, Option("--output", "-o", metavar="FILE", help="ENVI (.hdr), GeoTIFF (.tif) or .npy.")]
+
+
+def teach(
+    clicks: Annotated[
+        Path, Argument(metavar="CLICKS.csv", help="Columns: cube, row, col, label. A label is background, or any name.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL.safetensors", help="The model's file.")],
+    from_: Annotated[str, Option("--from", help="The model to build on. A taught one keeps its clicks.")] = "universal",
+    overwrite: Overwrite = False,
+    device: Device = "auto",
+    **reading: Any,
+) -> None:
+    """Teach a model in a few clicks what to keep, drop and name."""
+    with progress_bars() as progress:
+        model = dmssn.teach(
+            clicks, output, from_=from_, overwrite=overwrite, device=device, progress=progress, **reading
+        )
+    say(f"Clicks: {len(model.clicks)}. Names: {', '.join(model.labels) or 'none'}.")
+    say(f"Use it with: dmssn predict INPUT -o DIR --model {shlex.quote(str(output))}")
 
 
 def train(

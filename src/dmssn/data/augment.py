@@ -20,9 +20,8 @@ BOXES = ("box 1", "box 2")
 def _fills(example: Example) -> dict[str, float]:
     """The entries that are images, and the value that each has where there is no data."""
     images = {"labels": -1} if "labels" in example else {"spectra": 0, "valid": 0}
-    return {
-        name: fill for name, fill in {**images, "cues": 0, "probe": 0, "target": UNLABELLED}.items() if name in example
-    }
+    images |= {"cues": 0, "probe": 0, "sight": 0, "target": UNLABELLED}
+    return {name: fill for name, fill in images.items() if name in example}
 
 
 def one_patch(example: Example, choice: int) -> Example:

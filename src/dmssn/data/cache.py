@@ -11,6 +11,7 @@ from dmssn.data.examples import make_example
 from dmssn.data.samples import Sample
 from dmssn.inference.scene import Preparation
 from dmssn.io.atomic import writing
+from dmssn.nn import Architecture
 from dmssn.spectral.stream import in_torch_threads
 
 
@@ -26,7 +27,7 @@ def _code_digest() -> str:
 def build_cache(
     samples: Sequence[Sample],
     preparation: Preparation,
-    closer: bool,
+    network: Architecture,
     folder: Path,
     advance: Callable[[], None],
     start: float = 0,
@@ -36,11 +37,13 @@ def build_cache(
     Processes that share a folder each give another `start`, a share of the list, and so divide the work.
     """
 
+    parts = "sight" if network.sight else bool(network.closer)  # all that an example depends on in the network
+
     def build(sample: Sample) -> Path:
-        key = hashlib.sha256(f"{sample.key()} {preparation} {closer} {_code_digest()}".encode()).hexdigest()[:32]
+        key = hashlib.sha256(f"{sample.key()} {preparation} {parts} {_code_digest()}".encode()).hexdigest()[:32]
         path = folder / f"{key}.safetensors"
         if not path.exists():
-            content = save(make_example(*sample.load(), preparation, closer, sample.separate))
+            content = save(make_example(*sample.load(), preparation, network, sample.separate))
             with writing(path) as temporary:
                 temporary.write_bytes(content)
         advance()

@@ -11,6 +11,8 @@ from dmssn.data.patches import UNLABELLED, make_patches, seams, target
 from dmssn.inference.levels import BASE_AREA
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.scene import Preparation, Scene, Source, prepare
+from dmssn.inference.sight import sight
+from dmssn.nn import Architecture
 from dmssn.spectral.resample import nearest_index
 
 Example = dict[str, Tensor]
@@ -43,7 +45,11 @@ def _mosaic(scene: Scene, image: Tensor, inputs: Example, patches: int) -> Examp
 
 
 def make_example(
-    cube: Cube, ids: np.ndarray, preparation: Preparation, closer: bool = False, separate: bool = False
+    cube: Cube,
+    ids: np.ndarray,
+    preparation: Preparation,
+    network: Architecture = Architecture(),
+    separate: bool = False,
 ) -> Example:
     """The network's inputs, the target at their size, the mosaic and, for a close look, patches of finer levels.
 
@@ -53,7 +59,7 @@ def make_example(
     source = Source.of(cube)
     ids = ids[source.box]
     labels = np.minimum(ids, 1)[None]
-    if closer:
+    if network.closer:
         rng = np.random.default_rng(zlib.crc32(np.ascontiguousarray(ids).data))
         # A large cube's finest levels go by the statistics of a coarser one. Some examples are made to do so too.
         prepared = Prepared(source, preparation, BASE_AREA / (4 if rng.random() < 0.2 else 1) * 1.001)
@@ -61,6 +67,8 @@ def make_example(
             [labels[0], seams(ids) if separate or (ids[ids > 0] != ids.max()).any() else np.full(ids.shape, UNLABELLED)]
         )
         scene, close = prepared.overview, {"probe": prepared.probe.half(), **make_patches(prepared, labels, rng)}
+        if network.sight:
+            close["sight"] = sight(prepared.levels, torch.device("cpu")).half()
     else:
         scene, close = source.reduce(preparation), {}
         source.require_data(scene.valid)

@@ -74,7 +74,7 @@ def make_patches(prepared: Prepared, labels: np.ndarray, rng: np.random.Generato
     for number, factor in enumerate(levels.factors[:2], 1):
         shape = np.array(levels.shape(factor))
         everything = slice(0, int(shape[0])), slice(0, int(shape[1]))
-        planes = prepared.whole(factor) if factor >= levels.base.factor else prepared.block(factor, everything)
+        planes = prepared.window(factor, everything)
         truth, last = target(labels, planes[-1] > 0, factor), np.maximum(shape - SIDE, 0)
         if number == 1:
             count = int(np.clip(shape.prod() // SIDE**2 + len(levels.factors) - 1, 1, MOST_PATCHES))

@@ -13,8 +13,9 @@ from dmssn.inference.outline import sharpened
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.repair import Window
 from dmssn.nn import DMSSN
-from dmssn.nn.closer import FEATURES, STRIDE, Discriminant, window
+from dmssn.nn.closer import FEATURES, Discriminant, window
 from dmssn.nn.msst import upsample
+from dmssn.nn.unet import STRIDE
 from dmssn.spectral.stream import in_torch_threads
 
 BLOCK, MARGIN = 160, 16  # a level that is too large to hold is looked at in blocks, each with a margin for context
@@ -103,7 +104,7 @@ class CloseLooks:
         @torch.inference_mode()
         def at_block(block: Window) -> Tensor:
             rows, cols = (slice(max(0, x.start - MARGIN), min(size, x.stop + MARGIN)) for x, size in zip(block, shape))
-            planes = self.prepared.block(factor, (rows, cols))
+            planes = self.prepared.window(factor, (rows, cols))
             logits = self._look(factor, (rows, cols), planes, coarser[:, rows, cols])
             if levels.base.factor > 2:  # this far below the base, noise blurs the network's outlines
                 logits[0] = sharpened(logits[0], planes[:FEATURES], planes[-1])

@@ -88,6 +88,18 @@ def _grow(labels: Array, mask: Array, order: Array, around: Array) -> None:
                 end += 1
 
 
+def _neighbours(cols: int) -> Array:
+    """The steps to a pixel's eight neighbours in a flat image."""
+    return np.array([-1, 1, -cols, cols, -cols - 1, -cols + 1, cols - 1, cols + 1])
+
+
+def grown(seeds: Array, mask: Array) -> Array:
+    """Labels over a mask, each pixel's from the seed that is the fewest steps away within it."""
+    labels = np.pad(seeds.astype(np.int32), 1)
+    _grow(labels.ravel(), np.pad(mask, 1).ravel(), np.flatnonzero(labels), _neighbours(labels.shape[1]))
+    return labels[1:-1, 1:-1]
+
+
 def _cuts(labels: Array, seams: Array) -> tuple[Array, Array, Array, Array]:
     """For each pair of labels that meet: the lower, the higher, the cut's length, and the mean seam along it."""
     lows, highs, evidence = [], [], []
@@ -102,14 +114,16 @@ def _cuts(labels: Array, seams: Array) -> tuple[Array, Array, Array, Array]:
     return pairs // base, pairs % base, lengths, np.bincount(index, np.concatenate(evidence)) / lengths
 
 
-def parted(mask: Array, seams: Array) -> Array:
-    """Ids, with gaps, for the objects of one connected mask, from the probability of a seam at each pixel."""
+def parted(mask: Array, seams: Array, backed: bool = True) -> Array:
+    """Ids, with gaps, for the objects of one connected mask, from the probability of a seam at each pixel.
+
+    Without `backed`, every cut that a seam or a neck suggests stays.
+    """
     mask, seams = np.pad(mask, 1), np.pad(seams, 1)
     core = mask & (seams < SURE_SEAM)
     if not core.any():
         return mask[1:-1, 1:-1].astype(np.int32)
-    depth, cols = _depths(core).ravel(), mask.shape[1]
-    around = np.array([-1, 1, -cols, cols, -cols - 1, -cols + 1, cols - 1, cols + 1])
+    depth, around = _depths(core).ravel(), _neighbours(mask.shape[1])
     order = np.flatnonzero(core)
     order = order[np.argsort(-(4 * depth[order]).astype(np.int16), kind="stable")]  # a radix sort, to a quarter pixel
     labels, peaks = _basins(depth, order, around, NECK)
@@ -123,6 +137,6 @@ def parted(mask: Array, seams: Array) -> Array:
     mostly_seam = cores[other] < CRUMB_CORE * np.bincount(labels[mask])[other]
     crumbs = (peaks[other] < CRUMB * peaks[deeper]) & mostly_seam & (longest[other] == lengths * len(peaks) + deeper)
     widths = (lengths / (2 * peaks[other] + 2)).clip(0, 2) / 2
-    undone = (evidence < BACKED_CUT + WIDE_CUT * widths) | crumbs
+    undone = crumbs | (backed & (evidence < BACKED_CUT + WIDE_CUT * widths))
     joins = coo_array((np.ones(undone.sum()), (deeper[undone], other[undone])), (len(peaks),) * 2)
     return connected_components(joins, directed=False)[1][labels[1:-1, 1:-1]]

@@ -72,7 +72,9 @@ class Prepared:
             return self._base.new_zeros(len(self._base), *level.valid.shape)
         return planes(self._features(level), level.valid, self._zoom(factor))[0]
 
-    def block(self, factor: int, window: Window) -> Tensor:
-        """The planes of a window of a level that is finer than the base, by the base's statistics."""
+    def window(self, factor: int, window: Window) -> Tensor:
+        """The planes of a window of any level. One that is finer than the base goes by the base's statistics."""
+        if factor >= self.levels.base.factor:
+            return self.whole(factor)[:, window[0], window[1]]
         level = self.levels.read(factor, window)
         return planes(self._features(level), level.valid, self._zoom(factor), self._statistics)[0]

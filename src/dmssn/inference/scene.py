@@ -58,6 +58,9 @@ class Preparation:
         return None if matrix is None else torch.from_numpy(matrix)
 
 
+ANY_CAMERA = Preparation(128, CUE_BANDS, relative=True, materials=0)
+
+
 def band_matrix(cube: Cube, binning: Binning, bands: int, wavelengths: tuple[float, ...] | None) -> np.ndarray | None:
     """The matrix from a cube's good bands to those of a model's sensor, or None where they are the same."""
     if wavelengths is None or cube.wavelengths is None:
@@ -73,7 +76,7 @@ def band_matrix(cube: Cube, binning: Binning, bands: int, wavelengths: tuple[flo
         require(
             source.min() <= target.min() + slack and source.max() >= target.max() - slack,
             f"{cube.name} covers {source.min():g}-{source.max():g} nm, but the model needs {target.min():g}-"
-            f"{target.max():g} nm. Train or fine-tune a model for this sensor.",
+            f"{target.max():g} nm. Teach or train a model for this sensor.",
         )
     source = binning.mean(source)
     return None if np.array_equal(source, target) else interpolation_matrix(source, target)

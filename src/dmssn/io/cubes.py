@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -26,6 +26,19 @@ from dmssn.progress import log
 # Besides these: xarray's DataArray and Dataset, and Spectral Python's images.
 CubeLike = Cube | np.ndarray | str | os.PathLike[str]
 WINDOW = re.compile(r"(\d*):(\d*),(\d*):(\d*)")
+
+
+class ReadOptions(TypedDict, total=False):
+    """The keywords of `read`, which every function that opens cubes takes too."""
+
+    variable: str | None
+    band_axis: int | None
+    wavelengths: Sequence[float] | np.ndarray | str | os.PathLike[str] | None
+    white: CubeLike | Sequence[int] | None
+    dark: CubeLike | None
+    bands: str | Sequence[int] | None
+    roi: str | Sequence[int] | None
+    mosaic: int | str | None
 
 
 def _by_format(path: Path, variable: str | None, band_axis: int | None) -> Cube:

@@ -115,6 +115,11 @@ def _safe(value: object) -> object:
     return value
 
 
+def unguarded(cell: str) -> str:
+    """Text that `write_csv` wrote, without the mark that keeps a spreadsheet from running it."""
+    return cell[1:] if _safe(cell[1:]) == cell else cell
+
+
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV with the byte-order mark by which Excel knows UTF-8."""
     with writing(path) as temporary, temporary.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:

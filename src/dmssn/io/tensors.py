@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,10 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from dmssn.errors import reading, require
+from dmssn.errors import InputError, reading, require
 from dmssn.io.atomic import writing
 
-VERSIONS = {"model": 2, "checkpoint": 1, "classifier": 1, "codec": 1}
+VERSIONS = {"model": 2, "checkpoint": 1, "classifier": 1, "codec": 1, "pointer": 1, "taught model": 1}
 
 
 def _checksum(arrays: Mapping[str, np.ndarray], settings: Any) -> int:
@@ -29,6 +30,24 @@ def write_tensors(path: Path, kind: str, arrays: Mapping[str, np.ndarray], setti
     header = {"kind": kind, "version": VERSIONS[kind], "checksum": _checksum(arrays, settings), "settings": settings}
     with writing(path) as temporary:
         temporary.write_bytes(save(arrays, {"dmssn": json.dumps(header)}))
+
+
+def kind_of(path: Path) -> str | None:
+    """The kind of a file that `write_tensors` wrote; None for any other."""
+    with suppress(InputError), reading(path, "a dmssn file"), safe_open(path, "np") as file:
+        return json.loads(file.metadata()["dmssn"])["kind"]
+    return None
+
+
+def part_of(arrays: Mapping[str, np.ndarray], part: str) -> dict[str, np.ndarray]:
+    """The arrays whose names start with `part/`, without that."""
+    return {name.removeprefix(f"{part}/"): array for name, array in arrays.items() if name.startswith(f"{part}/")}
+
+
+def joined(**parts: tuple[Mapping[str, np.ndarray], Any]) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and settings of several parts as those of one file; `part_of` takes them apart again."""
+    arrays = {f"{part}/{name}": array for part, (own, _) in parts.items() for name, array in own.items()}
+    return arrays, {part: settings for part, (_, settings) in parts.items()}
 
 
 def read_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], Any]:

@@ -13,12 +13,12 @@ from dmssn.cube import Cube
 from dmssn.errors import require
 from dmssn.inference.pipeline import Maps
 from dmssn.inference.refine import in_reading_order, selected, separate, without_specks
-from dmssn.inference.scene import CUE_BANDS, Preparation, Scene, Source
+from dmssn.inference.scene import ANY_CAMERA, CUE_BANDS, Scene, Source
 from dmssn.io.cubes import CubeLike, read
 from dmssn.models.prediction import Prediction
-from dmssn.results import Insight, Materials
+from dmssn.results import FoundObject, Insight, Materials
 from dmssn.spectral.mixture import find_materials
-from dmssn.spectral.objects import measure_objects, split_at_necks
+from dmssn.spectral.objects import Names, measure_objects, split_at_necks
 from dmssn.spectral.stream import Binning
 
 Explain = Callable[[], Insight]
@@ -63,22 +63,66 @@ class Selection:
 
 @dataclass(frozen=True)
 class Found:
-    """A whole cube's map and mask, and how to get its object ids and the pictures behind it."""
+    """A whole cube's map and mask, and how to get its object ids, the pictures behind it, and the ids' names."""
 
     saliency: np.ndarray
     mask: np.ndarray
     label: Callable[[], np.ndarray]
     explain: Explain
+    name: Callable[[np.ndarray], Names] = lambda labels: {}
 
 
 def describe_materials(source: Source, scene: Scene | None = None) -> Materials:
     """A quick material map for reports, in at most `CUE_BANDS` channels; from `scene` if it has those already."""
     binning = Binning.of(source.cube, source.found.good, CUE_BANDS)
     if scene is None or not scene.preparation.relative:
-        scene = source.reduce(Preparation(128, CUE_BANDS, relative=True, materials=0))
+        scene = source.reduce(ANY_CAMERA)
     labels, spectra = find_materials(scene.image, scene.valid, 16, seed=0, sample_size=2048, components=6)
     wavelengths = source.cube.wavelengths
     return Materials(labels.numpy(), spectra.numpy(), None if wavelengths is None else binning.mean(wavelengths))
+
+
+def objects_of(maps: Maps, explain: Explain, source: Source, selection: Selection) -> Found:
+    """From a method's maps of the part that holds data to the whole cube's objects."""
+    survey, saliency, namer = source.found, source.placed(maps.saliency), maps.namer
+    if survey.ground is not None or not survey.valid.all():
+        saliency *= survey.valid if survey.ground is None else survey.valid & ~survey.ground
+    mask, seams = saliency >= selection.threshold, None
+    if maps.seams is not None:
+        mask, seams = without_specks(mask, saliency, selection.threshold), source.placed(maps.seams)
+
+    def parted() -> np.ndarray:
+        labels = split_at_necks(separate(mask, seams)) if selection.split_touching else separate(mask, seams)
+        return source.placed(namer.parted(labels[source.box])) if namer else labels
+
+    def name(labels: np.ndarray) -> Names:
+        return namer.named(labels[source.box]) if namer else {}
+
+    if selection.min_area <= 1 and not selection.max_area and not selection.top:
+        return Found(saliency, mask, lambda: in_reading_order(parted()), explain, name)
+    labels = selected(parted(), saliency, selection.min_area, selection.max_area, selection.top)
+    return Found(saliency, labels > 0, lambda: in_reading_order(labels), explain, name)
+
+
+def prediction(whole: Cube, source: Source, found: Found, selection: Selection, model: str) -> Prediction:
+    """What was found, able to measure its objects."""
+
+    def measure(labels: np.ndarray) -> list[FoundObject]:
+        return measure_objects(whole, found.saliency, labels, source.found.valid, selection.erode, found.name(labels))
+
+    return Prediction(
+        cube=whole,
+        saliency=found.saliency,
+        mask=found.mask,
+        valid=source.found.valid,
+        good_bands=source.found.good,
+        threshold=selection.threshold,
+        model=model,
+        pixel_size=selection.pixel_size,
+        _label=found.label,
+        _measure=measure,
+        _explain=found.explain,
+    )
 
 
 class Model:
@@ -107,21 +151,7 @@ class Model:
 
     def find(self, whole: Cube, source: Source, selection: Selection) -> Found:
         """From `maps` to objects."""
-        maps, explain = self.maps(source, selection.tile)
-        survey, saliency = source.found, source.placed(maps.saliency)
-        if survey.ground is not None or not survey.valid.all():
-            saliency *= survey.valid if survey.ground is None else survey.valid & ~survey.ground
-        mask, seams = saliency >= selection.threshold, None
-        if maps.seams is not None:
-            mask, seams = without_specks(mask, saliency, selection.threshold), source.placed(maps.seams)
-
-        def parted() -> np.ndarray:
-            return split_at_necks(separate(mask, seams)) if selection.split_touching else separate(mask, seams)
-
-        if selection.min_area <= 1 and not selection.max_area and not selection.top:
-            return Found(saliency, mask, lambda: in_reading_order(parted()), explain)
-        labels = selected(parted(), saliency, selection.min_area, selection.max_area, selection.top)
-        return Found(saliency, labels > 0, lambda: in_reading_order(labels), explain)
+        return objects_of(*self.maps(source, selection.tile), source, selection)
 
     def predict(
         self,
@@ -157,21 +187,8 @@ class Model:
         path = Path(cube).absolute() if isinstance(cube, str | os.PathLike) else None
         whole, borrowed = (whole.loaded(), False) if path else _detached(whole.loaded())
         source = Source.of(whole)
-        found, valid = self.find(whole, source, selection), source.found.valid
-        result = Prediction(
-            cube=whole,
-            saliency=found.saliency,
-            mask=found.mask,
-            valid=valid,
-            good_bands=source.found.good,
-            threshold=threshold,
-            model=self.title,
-            pixel_size=pixel_size,
-            _label=found.label,
-            _measure=lambda labels: measure_objects(whole, found.saliency, labels, valid, erode),
-            _explain=found.explain,
-            _reopen=partial(read, path, **reading) if path else None,
-        )
+        result = prediction(whole, source, self.find(whole, source, selection), selection, self.title)
+        result._reopen = partial(read, path, **reading) if path else None
         if borrowed:
             result.complete()
         return result

@@ -11,7 +11,7 @@ from dmssn.inference.one_look.pipeline import as_paper, with_edges
 from dmssn.inference.one_look.tiles import blend
 from dmssn.inference.pipeline import Maps, look_at
 from dmssn.inference.prepare import Prepared
-from dmssn.inference.scene import Scene, Source
+from dmssn.inference.scene import ANY_CAMERA, Scene, Source
 from dmssn.io.cubes import CubeLike, read
 from dmssn.models.base import Explain, Model, describe_materials
 from dmssn.models.weights import Weights
@@ -27,15 +27,19 @@ class NetworkModel(Model):
         self.network, self.preparation = weights.network.to(device).eval(), weights.preparation
         self.device, self.name, self.trained_on = device, name, weights.trained_on
         self.support, self.shift = weights.support, weights.shift
-        self._digest = weights.digest()
+        self.digest, self.stored = weights.digest(), weights.stored
 
     @property
     def title(self) -> str:
         """See `Model`."""
-        return f"{super().title} ({self._digest})"
+        return f"{super().title} ({self.digest})"
 
     def _overview(self, source: Source) -> Scene:
         raise NotImplementedError
+
+    def look(self, source: Source) -> tuple[Prepared, Maps, Explain]:
+        """As `maps`, and the scene's levels, which teaching needs."""
+        return Prepared(source, ANY_CAMERA), *self.maps(source, None)
 
     def inputs(self, cube: CubeLike, **reading: Any) -> dict[str, np.ndarray]:
         """What the network, or its ONNX export, takes for a whole cube: a batch of one at working size."""
@@ -71,11 +75,15 @@ class MultiScaleModel(NetworkModel):
     def _overview(self, source: Source) -> Scene:
         return Prepared(source, self.preparation).overview
 
-    def maps(self, source: Source, tile: int | None) -> tuple[Maps, Explain]:
-        """See `Model`. It works in small blocks at any size, so `tile` changes nothing."""
+    def look(self, source: Source) -> tuple[Prepared, Maps, Explain]:
+        """See `NetworkModel`."""
         prepared = Prepared(source, self.preparation)
         explain = self._explanation(source, prepared.overview, max(prepared.levels.overview), prepared.ascending)
-        return look_at(self.network, prepared, self.shift), explain
+        return prepared, look_at(self.network, prepared, self.shift), explain
+
+    def maps(self, source: Source, tile: int | None) -> tuple[Maps, Explain]:
+        """See `Model`. It works in small blocks at any size, so `tile` changes nothing."""
+        return self.look(source)[1:]
 
 
 class OneLookModel(NetworkModel):

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 import zlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
-from dmssn.errors import reading
+from dmssn.errors import reading, require
 from dmssn.inference.scene import Preparation
 from dmssn.io.tensors import read_tensors, write_tensors
 from dmssn.nn import DMSSN, Architecture
+from dmssn.nn.blocks import BLOCKS
 
 BUNDLED = Path(__file__).with_name("universal.safetensors")
 
@@ -51,8 +54,8 @@ class Weights:
             crc = zlib.crc32(tensor.cpu().numpy().tobytes(), crc)
         return f"{crc:08x}"
 
-    def save(self, path: Path) -> None:
-        """Write a model file."""
+    def stored(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """As arrays and JSON."""
         settings = {
             "architecture": asdict(self.network.architecture),
             "preparation": asdict(self.preparation),
@@ -60,16 +63,29 @@ class Weights:
             "support": self.support,
             "shift": self.shift,
         }
-        write_tensors(path, "model", {k: v.cpu().numpy() for k, v in self.network.state_dict().items()}, settings)
+        return {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}, settings
+
+    def save(self, path: Path) -> None:
+        """Write a model file."""
+        write_tensors(path, "model", *self.stored())
+
+    @classmethod
+    def restored(cls, arrays: Mapping[str, np.ndarray], settings: dict[str, Any], path: Path) -> Weights:
+        """From what `stored` gave, as it was read from this file."""
+        with reading(path, "a dmssn model"), torch.random.fork_rng([]):
+            architecture = Architecture(**_tuples(settings["architecture"]))
+            require(
+                architecture.block in BLOCKS,
+                f"{path} uses the block {architecture.block!r}. Register it in dmssn.nn.BLOCKS before loading.",
+            )
+            network = DMSSN(architecture)
+            network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+            preparation = Preparation(**_tuples(settings["preparation"]))
+            support, shift = tuple(settings.get("support", ())), settings.get("shift", 0)
+            return cls(network.eval(), preparation, settings["trained_on"], support, shift)
 
     @classmethod
     def load(cls, source: str | Path) -> Weights:
         """Read `universal`, a model file, or the model of a run's folder."""
         path = model_path(source)
-        arrays, settings = read_tensors(path, "model")
-        with reading(path, "a dmssn model"), torch.random.fork_rng([]):
-            network = DMSSN(Architecture(**_tuples(settings["architecture"])))
-            network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
-            preparation = Preparation(**_tuples(settings["preparation"]))
-            support, shift = tuple(settings.get("support", ())), settings.get("shift", 0)
-            return cls(network.eval(), preparation, settings["trained_on"], support, shift)
+        return cls.restored(*read_tensors(path, "model"), path)

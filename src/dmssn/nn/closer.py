@@ -1,17 +1,15 @@
 """The close look: a small U-Net that redraws a coarser look's maps at a finer level."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import affine_grid, grid_sample, interpolate
+from torch import Tensor
+from torch.nn.functional import affine_grid, grid_sample
 
-from dmssn.nn.blocks import convolution
+from dmssn.nn.unet import UNet
 
 FEATURES = 8  # a level's planes start with this many spectral features
 PLANES = FEATURES + 8  # and go on with its cues
-STRIDE = 8
 MOST_LOGIT = 9.0  # of a coarser look, so that doubt can still be raised after many levels
 
 
@@ -76,31 +74,20 @@ def squashed(x: Tensor) -> Tensor:
     return torch.log1p(x.abs()).copysign(x)
 
 
-class CloseLook(nn.Module):
+class CloseLook(UNet):
     """Takes one level's planes and the coarser looks' maps, and gives the object and seam logits at this level.
 
     A learned gate says at each pixel how far to believe the coarser look. The same weights serve every level.
     """
 
     def __init__(self, width: int = 16) -> None:
-        super().__init__()
-        widths = width, 2 * width, 3 * width, 4 * width
-        steps = list(pairwise(widths))
-        self.stem = convolution(PLANES + 8, width, 1)
-        self.down = nn.ModuleList(
-            nn.Sequential(convolution(fine, coarse, stride=2), *(convolution(coarse, coarse) for _ in range(depth)))
-            for depth, (fine, coarse) in enumerate(steps)
-        )
-        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in steps)
-        self.up = nn.ModuleList(convolution(fine, fine) for fine, _ in steps)
-        self.head = nn.Conv2d(width, 4, 1)
-        nn.init.zeros_(self.head.weight)
+        super().__init__(PLANES + 8, 4, width)
 
     def forward(self, planes: Tensor, coarser: Tensor, overview: Tensor, discriminant: Discriminant) -> Tensor:
         """Logits (batch, 2, rows, cols).
 
         Args:
-            planes: (batch, `PLANES`, rows, cols); the sides are multiples of `STRIDE`.
+            planes: (batch, `PLANES`, rows, cols); the sides are multiples of `unet.STRIDE`.
             coarser: The last look's logits, enlarged to (batch, 2, rows, cols).
             overview: The overview's object logits, enlarged to (batch, 1, rows, cols).
             discriminant: Of each scene.
@@ -109,11 +96,5 @@ class CloseLook(nn.Module):
         beliefs = coarser / 4, 2 * coarser[:, :1].sigmoid(), overview.clamp(-12, 12) / 4
         parts = squashed(features), planes[:, FEATURES:], discriminant.cues(features), *beliefs
         x = torch.cat([part.to(planes.dtype) for part in parts], 1)
-        levels = [self.stem(x.contiguous(memory_format=torch.channels_last))]
-        for down in self.down:
-            levels.append(down(levels[-1]))
-        x = levels.pop()
-        for narrow, up in zip(reversed(self.narrow), reversed(self.up)):
-            x = up(levels.pop() + interpolate(narrow(x), scale_factor=2))
-        change, gate = self.head(x).float().contiguous().chunk(2, 1)
+        change, gate = self.maps(x).chunk(2, 1)
         return 2 * change + coarser * (gate + 1).sigmoid()

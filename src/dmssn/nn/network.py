@@ -11,6 +11,7 @@ from dmssn.nn.autoencoders import Projection, Student
 from dmssn.nn.blocks import convolution
 from dmssn.nn.closer import CloseLook
 from dmssn.nn.msst import FPN, MSST, upsample
+from dmssn.nn.sight import Sight
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Architecture:
         cues: Channels of scene-relative cues, at twice the encoder's resolution; 0 for none.
         detail: Carry the cues to the output at full resolution.
         closer: The width of the close look, which redraws the map at finer scales and parts objects; 0 for none.
+        sight: The width of the part that weighs the overview against a visual backbone; 0 for none.
         pyramid: The FPN's width.
         levels: The stages that the FPN fuses, from 0; by default all.
         smooth: See `FPN`. The fields from `widths` to `dropout` are `MSST`'s arguments.
@@ -48,6 +50,7 @@ class Architecture:
     block: str = "mss"
     dropout: float = 0
     closer: int = 0
+    sight: int = 0
 
 
 class DetailPath(nn.Module):
@@ -99,6 +102,7 @@ class DMSSN(nn.Module):
             self.seam_head = nn.Conv2d(last, 1, kernel, padding=kernel // 2)
             # No seams, until training shows some.
             self.seam_head.load_state_dict({"weight": 0 * self.seam_head.weight, "bias": torch.tensor([-4.0])})
+        self.sight = Sight(a.sight) if a.sight else None
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def standardize(self, spectra: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ TABLES = ("objects.csv", "spectra.csv", "samples.csv")
 LAYER = "objects.geojson"
 COLUMNS = (
     *("id", "area", "score", "row", "col", "top", "left", "bottom", "right", "x", "y"),
-    *("length", "width", "perimeter", "roundness", "solidity", "touches_border"),
+    *("length", "width", "perimeter", "roundness", "solidity", "touches_border", "label", "confidence"),
 )
 LENGTHS = ("length", "width", "perimeter")
 
@@ -40,6 +40,7 @@ def object_rows(result: Saliency) -> list[Row]:
         row |= dict(zip(("row", "col", "top", "left", "bottom", "right"), (*found.centroid, *found.box)))
         row |= dict(zip("xy", on_map[index])) if on_map else {}
         row |= {name: getattr(found, name) for name in (*LENGTHS, "roundness", "solidity", "touches_border")}
+        row |= {} if found.label is None else {"label": found.label, "confidence": found.confidence}
         row |= _in_units(row, "mm", result.pixel_size) if result.pixel_size else {}
         row |= {} if metres is None else _in_units(row, "m", float(metres[index]))
         rows.append(row)

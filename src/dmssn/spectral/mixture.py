@@ -1,7 +1,11 @@
 """Spectral homogenization (equations 1-2): a Gaussian mixture over pixels, and each material's mean spectrum."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -17,20 +21,55 @@ class Mixture:
     means: Tensor
     covariances: Tensor
 
+    @classmethod
+    def of_moments(cls, moments: Tensor) -> Mixture:
+        """From each material's sums of `quadratic` features. One with less than half a point is left out."""
+        moments = moments[moments[:, 0] > 0.5].double()
+        dims = math.isqrt(2 * moments.shape[1]) - 1
+        sizes, moments = moments[:, 0], moments / moments[:, :1]
+        means, second = moments[:, 1 : 1 + dims], moments.new_empty(len(moments), dims, dims)
+        i, j = torch.triu_indices(dims, dims)
+        second[:, i, j] = second[:, j, i] = moments[:, 1 + dims :]
+        # The ridge grows with the mean, as does the rounding error of the float32 moments.
+        ridge = 1e-4 + 2e-5 * second.diagonal(dim1=1, dim2=2).sum(1)
+        covariances = second - means[:, :, None] * means[:, None] + ridge[:, None, None] * torch.eye(dims)
+        return cls(sizes / sizes.sum(), means, covariances)
+
+    @classmethod
+    def joined(cls, mixtures: Sequence[Mixture]) -> Mixture:
+        """The Gaussians of all of them, with their weights as they are."""
+        return cls(*(torch.cat([getattr(x, part.name) for x in mixtures]) for part in fields(cls)))
+
+    @cached_property
     def coefficients(self) -> Tensor:
-        """C such that `C @ _quadratic(points)` is each log weighted density, up to a constant."""
+        """C such that `C @ quadratic(points)` is each log weighted density, up to a constant."""
         factor = torch.linalg.cholesky(self.covariances)
         precision = torch.cholesky_inverse(factor)
         linear = (precision @ self.means[..., None])[..., 0]
         constant = self.weights.log() - factor.diagonal(dim1=1, dim2=2).log().sum(1)
         constant = constant - 0.5 * (linear * self.means).sum(1)
         i, j = torch.triu_indices(*precision.shape[1:])
-        return torch.cat([constant[:, None], linear, -precision[:, i, j] * torch.where(i == j, 0.5, 1)], 1)
+        return torch.cat([constant[:, None], linear, -precision[:, i, j] * torch.where(i == j, 0.5, 1)], 1).float()
+
+    def log_densities(self, points: Tensor) -> Tensor:
+        """Each Gaussian's log weighted density at (points, dims), up to a constant: (materials, points)."""
+        return self.coefficients @ quadratic(points)
+
+    def shares(self, features: Tensor) -> Tensor:
+        """Each material's probability, (materials, points), from the points' `quadratic` features."""
+        scores = self.coefficients @ features
+        shares = scores.sub_(scores.amax(0)).clamp_(min=-40).exp_()
+        return shares.div_(shares.sum(0))
+
+    @cached_property
+    def peaks(self) -> Tensor:
+        """Each Gaussian's highest `log_densities`."""
+        return self.log_densities(self.means.float()).diagonal()
 
     def assign(self, points: Tensor) -> Tensor:
         """The most likely material of each of (points, dims)."""
-        coefficients = self.coefficients().float().T
-        return torch.cat([_best(_quadratic(part).T @ coefficients) for part in points.split(CHUNK)])
+        coefficients = self.coefficients.T
+        return torch.cat([_best(quadratic(part).T @ coefficients) for part in points.split(CHUNK)])
 
 
 def _best(scores: Tensor) -> Tensor:
@@ -38,7 +77,7 @@ def _best(scores: Tensor) -> Tensor:
     return torch.from_numpy(scores.numpy().argmax(1))
 
 
-def _quadratic(points: Tensor) -> Tensor:
+def quadratic(points: Tensor) -> Tensor:
     """1, x and the upper triangle of x x', as (features, points): a Gaussian's log density is linear in them."""
     x = points.T.contiguous()
     dims = len(x)
@@ -81,24 +120,11 @@ def group_means(values: Tensor, labels: Tensor, count: int) -> tuple[Tensor, Ten
 
 def fit_mixture(points: Tensor, count: int, generator: torch.Generator, iterations: int = 5) -> Mixture:
     """Fit at most `count` Gaussians by EM to shuffled (points, dims) whose total variance is near 1."""
-    dims = points.shape[1]
-    features = _quadratic(points)
+    features = quadratic(points)
     shares = torch.nn.functional.one_hot(_kmeans(points, count, generator)).T.float()
-    i, j = torch.triu_indices(dims, dims)
-    for step in range(iterations + 1):
-        moments = (shares @ features.T).double()
-        moments = moments[moments[:, 0] > 0.5]
-        sizes, moments = moments[:, 0], moments / moments[:, :1]
-        means, second = moments[:, 1 : 1 + dims], moments.new_empty(len(moments), dims, dims)
-        second[:, i, j] = second[:, j, i] = moments[:, 1 + dims :]
-        # The ridge grows with the mean, as does the rounding error of the float32 moments.
-        ridge = 1e-4 + 2e-5 * second.diagonal(dim1=1, dim2=2).sum(1)
-        covariances = second - means[:, :, None] * means[:, None] + ridge[:, None, None] * torch.eye(dims)
-        mixture = Mixture(sizes / sizes.sum(), means, covariances)
-        if step < iterations:
-            scores = mixture.coefficients().float() @ features
-            shares = scores.sub_(scores.amax(0)).clamp_(min=-40).exp_()
-            shares /= shares.sum(0)
+    mixture = Mixture.of_moments(shares @ features.T)
+    for _ in range(iterations):
+        mixture = Mixture.of_moments(mixture.shares(features) @ features.T)
     return mixture
 
 

@@ -10,6 +10,7 @@ from dmssn.spectral.shapes import convex_area, moments, perimeter
 from dmssn.spectral.stream import Binning, visit
 
 Array = np.ndarray
+Names = dict[int, tuple[str, float]]  # by id: a label, and the confidence in it
 EIGHT = np.ones((3, 3), bool)
 
 
@@ -69,7 +70,9 @@ def label_spectra(cube: Cube, labels: Array, count: int) -> tuple[Array, Array]:
         return mean, np.sqrt(np.maximum(squares - mean**2, 0))
 
 
-def measure_objects(cube: Cube, saliency: Array, labels: Array, valid: Array, erode: int = 0) -> list[FoundObject]:
+def measure_objects(
+    cube: Cube, saliency: Array, labels: Array, valid: Array, erode: int, names: Names
+) -> list[FoundObject]:
     """Describe each label, whose ids may have gaps. Spectra skip up to `erode` pixels of its edge, never all."""
     ids, dense = np.unique(labels[labels > 0], return_inverse=True)
     numbers = np.zeros(labels.shape, np.int32)
@@ -81,6 +84,7 @@ def measure_objects(cube: Cube, saliency: Array, labels: Array, valid: Array, er
         (rows, cols), inside = box, np.ascontiguousarray(numbers[box] == number)
         area, row, col, length, width = moments(inside)
         around = beyond[rows.start : rows.stop + 2, cols.start : cols.stop + 2]
+        label, confidence = names.get(int(ids[number - 1]), (None, None))
         objects.append(
             FoundObject(
                 id=int(ids[number - 1]),
@@ -95,6 +99,8 @@ def measure_objects(cube: Cube, saliency: Array, labels: Array, valid: Array, er
                 perimeter=perimeter(inside),
                 solidity=area / convex_area(inside),
                 touches_border=bool(around.any() and (ndimage.binary_dilation(around)[1:-1, 1:-1] & inside).any()),
+                label=label,
+                confidence=confidence,
             )
         )
     return objects

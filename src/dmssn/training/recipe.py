@@ -68,6 +68,7 @@ class Recipe(Settings):
     train_norms: bool = Field(
         default=False, description="Update batch norm statistics even when starting from a model."
     )
+    frozen: tuple[str, ...] = Field(default=(), description="Parts of the network that do not learn, by name.")
     autoencoder_weight: float = Field(default=1, ge=0)
     miss_weight: float = Field(default=0, ge=0)
     keep: float = Field(default=0, ge=0, lt=1, description="The starting weights' share of the saved model.")
@@ -89,6 +90,8 @@ class Recipe(Settings):
             raise ValueError("the network's sizes must be positive, and each stage's heads must divide its width")
         if a.closer and not (a.cues and self.preparation.relative and a.closer > 0):
             raise ValueError("network.closer must be 0, or positive with network.cues and preparation.relative")
+        if a.sight and not (a.closer and a.sight > 0):
+            raise ValueError("network.sight must be 0, or positive with network.closer")
         cues = ALL_CUES if a.closer else len(CUE_NAMES)
         if a.cues not in (0, cues * self.preparation.relative):
             raise ValueError(f"network.cues must be 0, or {cues} with preparation.relative")

@@ -15,7 +15,7 @@ from torch.nn.functional import pad
 
 from dmssn.data.cache import build_cache
 from dmssn.data.samples import Sample
-from dmssn.errors import reading, require
+from dmssn.errors import reading, require, require_choice
 from dmssn.io.atomic import write_json
 from dmssn.models.weights import Weights
 from dmssn.nn import DMSSN
@@ -125,7 +125,7 @@ def run_training(
     files = build_cache(
         samples,
         recipe.preparation,
-        bool(recipe.network.closer),
+        recipe.network,
         cache or folder / "cache",
         advance,
         rank / hardware.size,
@@ -140,6 +140,11 @@ def run_training(
     network = DMSSN(recipe.network)
     standardize_from(network, training)
     first = _inherit(network, start.network, own_units=not recipe.preparation.relative) if start else None
+    parts = dict(network.named_children())
+    for name in recipe.frozen:
+        require_choice("part of the network", name, parts)
+        parts[name].requires_grad_(False)
+    require(any(weight.requires_grad for weight in network.parameters()), "Every part of the network is frozen.")
     guidance = None
     if recipe.distills:
         teacher = TeacherTask(network, recipe, training)

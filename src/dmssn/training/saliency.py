@@ -119,6 +119,10 @@ def looks(network: DMSSN, batch: Example) -> list[tuple[Tensor, Tensor]]:
     if network.closer is None:
         return pairs
     # Each look learns to use the last one's map, but does not shape it: so that map stays a map of the objects.
+    if network.sight:
+        overview = misjudged(overview.detach()) if network.training else overview
+        overview = network.sight(overview, batch["sight"], batch["probe"])
+        pairs.append((overview, batch["target"]))
     overview = misjudged(overview.detach()) if network.training else overview
     discriminant = Discriminant.fit(batch["probe"], overview[:, 0], batch["cues"][:, VALID_CUE] > 0)
     for level in (level for level in (1, 2) if f"box {level}" in batch):

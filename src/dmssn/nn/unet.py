@@ -1,0 +1,38 @@
+"""The small U-Net of the close look and of the pointer."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+from dmssn.nn.blocks import convolution
+
+STRIDE = 8  # the sides of its input are multiples of this
+
+
+class UNet(nn.Module):
+    """Four levels, of one to four times `width` channels. Its output starts at its bias."""
+
+    def __init__(self, inputs: int, outputs: int, width: int = 16) -> None:
+        super().__init__()
+        steps = list(pairwise((width, 2 * width, 3 * width, 4 * width)))
+        self.stem = convolution(inputs, width, 1)
+        self.down = nn.ModuleList(
+            nn.Sequential(convolution(fine, coarse, stride=2), *(convolution(coarse, coarse) for _ in range(depth)))
+            for depth, (fine, coarse) in enumerate(steps)
+        )
+        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in steps)
+        self.up = nn.ModuleList(convolution(fine, fine) for fine, _ in steps)
+        self.head = nn.Conv2d(width, outputs, 1)
+        nn.init.zeros_(self.head.weight)
+
+    def maps(self, x: Tensor) -> Tensor:
+        """From (batch, inputs, rows, cols) to float32 (batch, outputs, rows, cols)."""
+        levels = [self.stem(x.contiguous(memory_format=torch.channels_last))]
+        for down in self.down:
+            levels.append(down(levels[-1]))
+        x = levels.pop()
+        for narrow, up in zip(reversed(self.narrow), reversed(self.up)):
+            x = up(levels.pop() + interpolate(narrow(x), scale_factor=2))
+        return self.head(x).float().contiguous()
