@@ -34,5 +34,5 @@ $(VENV)/.ready: pyproject.toml constraints.txt
 
 $(VENV)/.ready-dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -q -c constraints.txt -e ".[dev,onnx,oracle]"
+	$(BIN)/python -m pip install -q -c constraints.txt -e ".[dev,large,onnx,oracle]"
 	touch $@ $(VENV)/.ready

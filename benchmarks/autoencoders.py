@@ -58,7 +58,7 @@ def main(folder: Path) -> None:
         files = build_cache(
             samples,
             Preparation(min(512, rows, cols), bands, False, 50),
-            dmssn.nn.Architecture(),
+            Architecture(),
             Path(cache),
             lambda: None,
         )

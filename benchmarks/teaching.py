@@ -21,7 +21,7 @@ from dmssn.simulator.series import page_scan, tray_scan
 from dmssn.tasks.teach import teachable
 
 COUNTS = (5, 10, 20)
-SERIES = range(10, 16)  # the constants of teaching were chosen on series 0 to 2
+SERIES = range(20, 28)  # those below 16 guided the constants of teaching
 
 
 def f1(truth: np.ndarray, mask: np.ndarray) -> float:

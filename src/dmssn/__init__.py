@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from dmssn.tasks.simulate import demo, simulate
     from dmssn.tasks.teach import teach
     from dmssn.tasks.train import train
+    from dmssn.viewer.server import view
 
 __version__ = "0.1.0"
 __all__ = [
     "Cube", "InputError", "classify", "decode", "demo", "detect", "encode", "evaluate", "export", "homogenize", "info",
-    "load_model", "measure", "metrics", "nn", "predict", "read", "simulate", "teach", "train",
+    "load_model", "measure", "metrics", "nn", "predict", "read", "simulate", "teach", "train", "view",
 ]  # fmt: skip
 
 # Imported on first use, so that reading a file does not wait for torch.
@@ -42,6 +43,7 @@ _HOMES = {
     "evaluate": "tasks.evaluate",
     "teach": "tasks.teach",
     "train": "tasks.train",
+    "view": "viewer.server",
     "homogenize": "tasks.homogenize",
     "export": "tasks.export",
     "measure": "tasks.measure",

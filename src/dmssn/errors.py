@@ -1,5 +1,6 @@
 """The one error that users are expected to meet."""
 
+import difflib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,14 @@ def require(condition: object, message: str) -> None:
     """Raise `InputError(message)` unless the condition holds."""
     if not condition:
         raise InputError(message)
+
+
+def require_known(function: str, given: Collection[str], *kinds: type) -> None:
+    """Refuse a keyword that is in none of these `TypedDict`s, as Python would, with the likeliest meaning."""
+    known = [name for kind in kinds for name in kind.__annotations__]
+    for name in set(given) - set(known):
+        near = difflib.get_close_matches(name, known, 1)
+        raise InputError(f"{function} has no option {name}=." + (f" Did you mean {near[0]}=?" if near else ""))
 
 
 def require_choice(name: str, value: str, choices: Collection[str]) -> None:

@@ -16,7 +16,7 @@ from dmssn.progress import log
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
-    saliency.demo, saliency.info, saliency.predict, learning.teach, saliency.measure, saliency.evaluate,
+    saliency.demo, saliency.info, saliency.predict, saliency.view, learning.teach, saliency.measure, saliency.evaluate,
     learning.train, learning.simulate, learning.encode, learning.decode, remote_sensing.detect,
     remote_sensing.classify, learning.export,
 ):  # fmt: skip

@@ -1,4 +1,4 @@
-"""demo, info, predict, measure and evaluate."""
+"""demo, info, predict, view, measure and evaluate."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -75,7 +75,8 @@ def predict(
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Cubes, and folders to search for them.")],
     output: OutputFolder,
     model: Annotated[
-        str, Option(help="universal, a model file, or itti, sed, sad, gs, sed-gs, sed-sad, sudf or rx.")
+        str,
+        Option(help="universal, universal-large, a model file, or itti, sed, sad, gs, sed-gs, sed-sad, sudf or rx."),
     ] = "universal",
     threshold: Annotated[float, Option(help="The saliency from which a pixel is in the mask.")] = 0.5,
     format: Format = None,
@@ -113,6 +114,33 @@ def predict(
             **reading,
         )
     return _say_batch(batch)
+
+
+def view(
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Cubes, and folders to search for them.")],
+    output: OutputFolder,
+    model: Annotated[str, Option(help="universal, universal-large, or a model file.")] = "universal",
+    port: Annotated[int, Option(min=0, max=65535, help="By default, any free one.")] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    threshold: Annotated[float, Option(help="The saliency from which a pixel is in the mask.")] = 0.5,
+    min_area: Annotated[int, Option(help="Drop objects of fewer pixels.")] = 1,
+    pixel_size: PixelSize = None,
+    device: Device = "auto",
+    **reading: Any,
+) -> None:
+    """See every object in a browser, and correct it with a click."""
+    dmssn.view(
+        inputs,
+        output,
+        model=model,
+        port=port,
+        browser=not no_browser,
+        threshold=threshold,
+        min_area=min_area,
+        pixel_size=pixel_size,
+        device=device,
+        **reading,
+    )
 
 
 def measure(

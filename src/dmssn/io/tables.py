@@ -1,10 +1,12 @@
 """Columns of numbers in text files, as spectrometers and spreadsheets save them; and CSV that spreadsheets open."""
 
 import csv
+import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -120,7 +122,33 @@ def unguarded(cell: str) -> str:
     return cell[1:] if _safe(cell[1:]) == cell else cell
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write CSV with the byte-order mark by which Excel knows UTF-8."""
+@contextmanager
+def csv_rows(path: Path, header: Sequence[str]) -> Iterator[Callable[[Sequence[object], str], None]]:
+    """Write CSV a row at a time, with the byte-order mark by which Excel knows UTF-8.
+
+    A row is some cells, and then any text that `number_cells` gave.
+    """
     with writing(path) as temporary, temporary.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        csv.writer(file).writerows([_safe(value) for value in row] for part in ([header], rows) for row in part)
+        line = io.StringIO()
+        writer = csv.writer(line)
+
+        def write(cells: Sequence[object], numbers: str) -> None:
+            line.seek(0)
+            line.truncate()
+            writer.writerow([_safe(value) for value in cells])
+            file.write(f"{line.getvalue()[:-2]}{numbers}\r\n")
+
+        write(header, "")
+        yield write
+
+
+def number_cells(values: Sequence[float]) -> str:
+    """Many numbers as the last cells of a row, several times faster than one by one. NaN is left blank."""
+    return (",%.9g" * len(values) % tuple(values)).replace("nan", "")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """See `csv_rows`."""
+    with csv_rows(path, header) as write:
+        for row in rows:
+            write(row, "")

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dmssn.inference.backbone import backbone
 from dmssn.inference.look import batch_of_views
 from dmssn.inference.one_look.pipeline import as_paper, with_edges
 from dmssn.inference.one_look.tiles import blend
@@ -28,6 +29,8 @@ class NetworkModel(Model):
         self.device, self.name, self.trained_on = device, name, weights.trained_on
         self.support, self.shift = weights.support, weights.shift
         self.digest, self.stored = weights.digest(), weights.stored
+        if self.network.sight:
+            backbone(device)  # says now if it cannot be had, and not for each scene
 
     @property
     def title(self) -> str:

@@ -71,10 +71,17 @@ class TaughtModel(Model):
         return self.lesson and Names.fit(self.lesson)
 
     def look(self, source: Source) -> Looked:
-        """Let the network see a scene. It serves this model, and any that further clicks on it or on others give."""
+        """Let the network see a scene. That serves this model, and any that further clicks give."""
         prepared, maps, explain = self.base.look(source)
-        lesson = self.lesson or Lesson(Camera.of(source.cube, source.found.good), {})
-        return Looked(Seen(source, prepared, maps, lesson), explain)
+        return Looked(Seen(source, prepared, maps, self._lesson_for(source)), explain)
+
+    def look_again(self, looked: Looked) -> Looked:
+        """A scene that the network has seen, for a lesson that began with another scene."""
+        seen = looked.seen
+        return Looked(Seen(seen.source, seen.prepared, seen.maps, self._lesson_for(seen.source)), looked.explain)
+
+    def _lesson_for(self, source: Source) -> Lesson:
+        return self.lesson or Lesson(Camera.of(source.cube, source.found.good), {})
 
     def _logits(self, seen: Seen) -> np.ndarray:
         if not self.lesson or not self.lesson.examples:
@@ -108,16 +115,17 @@ class TaughtModel(Model):
         )
         require(source.found.valid[row, col], f"{name} has no data at row {row}, column {col}. Click another pixel.")
         click = Click(row - source.box[0].start, col - source.box[1].start, label)
-        lesson = self.lesson or Lesson(Camera.of(source.cube, source.found.good), {})
+        lesson = self._lesson_for(source)
         if seen.key not in lesson.scenes:
             file = source.cube.path.name if source.cube.path else f"array {len(lesson.scenes) + 1}"
             lesson = replace(lesson, scenes={**lesson.scenes, seen.key: seen.shown(file)})
         if any((x.scene, x.click) == (seen.key, click) for x in lesson.examples):
             return self
-        return TaughtModel(self.base, with_click(lesson, seen, self._logits(seen), click), self.name)
+        logits, self._last = self._logits(seen), None
+        return TaughtModel(self.base, with_click(lesson, seen, logits, click), self.name)
 
     def reviewed(self, looked: Looked) -> TaughtModel:
-        """The model after learning again each click on a scene that was right when given, and that later ones spoilt."""
+        """The model after learning again each click on a scene that was right when given, and is no longer."""
         seen, model = looked.seen, self
         for example in self.lesson.examples if self.lesson else ():
             if example.scene == seen.key and example.doubt < 0 and not example.adds and model.lesson:

@@ -19,11 +19,13 @@ from dmssn.nn import DMSSN, Architecture
 from dmssn.nn.blocks import BLOCKS
 
 BUNDLED = Path(__file__).with_name("universal.safetensors")
+LARGE = BUNDLED.with_name("universal-large.safetensors")  # only the tensors in which it differs from that
+NAMED = {"universal": BUNDLED, "universal-large": LARGE}
 
 
 def model_path(source: str | os.PathLike[str]) -> Path:
-    """The file that `universal`, a file or a run's folder stands for."""
-    path = BUNDLED if source == "universal" else Path(source)
+    """The file that a name of `NAMED`, a file or a run's folder stands for."""
+    path = NAMED.get(source, Path(source)) if isinstance(source, str) else Path(source)
     return path / "model.safetensors" if path.is_dir() else path
 
 
@@ -86,6 +88,7 @@ class Weights:
 
     @classmethod
     def load(cls, source: str | Path) -> Weights:
-        """Read `universal`, a model file, or the model of a run's folder."""
+        """Read a bundled model, a model file, or the model of a run's folder."""
         path = model_path(source)
-        return cls.restored(*read_tensors(path, "model"), path)
+        arrays, settings = read_tensors(path, "model")
+        return cls.restored(read_tensors(BUNDLED, "model")[0] | arrays if path == LARGE else arrays, settings, path)

@@ -29,7 +29,7 @@ def _two_way_cut(cosines: Tensor, start: Tensor, valid: Tensor) -> Tensor:
 
 @torch.no_grad()
 def likeness_cues(sight: Tensor, marked: Tensor) -> Tensor:
-    """(batch, `CUES`, rows, cols) over the patches, from `sight` and the share of each patch that the overview marks."""
+    """(batch, `CUES`, rows, cols) over the patches, from `sight` and the share of each that the overview marks."""
     size, inside = sight.shape[2:], sight[:, -1:]
     edge = inside * max_pool2d(pad(1 - inside, (1, 1, 1, 1), value=1), 3, 1)
     features, attention, valid, edge, marked = (

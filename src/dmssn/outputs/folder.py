@@ -52,6 +52,10 @@ class Folder:
         paths = sorted((path for path in self._records.glob("*.json") if path.name[0] != "."), key=natural_key)
         return (record for path in paths if (record := self.record(path.stem)))
 
+    def corrected(self) -> set[str]:
+        """The scenes that a user has corrected in `view`. No other command replaces or renames them."""
+        return set()
+
     def altered(self, record: Record) -> list[str]:
         """The entry's files that exist, but are no longer what was written."""
         known = {file: sum_ for file, sum_ in record.files.items() if sum_ and (self.path / file).is_file()}

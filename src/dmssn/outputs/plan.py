@@ -119,7 +119,7 @@ def plan(
             names[name] = by_place[Path(origin[0])]
         elif alike:
             names[name] = alike.pop(alike.index(name) if name in alike else 0)
-    taken = {name.casefold() for name in chain(names.values(), () if take_names else by_place.values())}
+    taken = {name.casefold() for name in chain(names.values(), folder.corrected() if take_names else by_place.values())}
     spelling = {name.casefold(): name for name in places}
     for name, job in jobs.items():
         if name not in names:

@@ -8,6 +8,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from dmssn.cube import Cube
 from dmssn.errors import require
@@ -17,11 +20,14 @@ from dmssn.io.folders import scene_name
 from dmssn.io.geojson import on_earth, write_geojson
 from dmssn.io.maps import map_files, map_suffix, write_map
 from dmssn.outputs.folder import Folder
+from dmssn.outputs.journal import Journal
 from dmssn.outputs.plan import free_name, plan, whereabouts
-from dmssn.outputs.records import SUMMARY, Record
-from dmssn.outputs.tables import LAYER, TABLES, object_rows, write_layer, write_tables
+from dmssn.outputs.records import SUMMARY, Record, packed
+from dmssn.outputs.tables import LAYER, TABLES, Contents, object_rows, table_writer, write_layer
+from dmssn.outputs.version_1 import upgraded_view
 from dmssn.progress import log
-from dmssn.report.page import scene_view, write_scene_page
+from dmssn.report.page import write_scene_page
+from dmssn.report.scene import backdrop, findings, page_scene
 from dmssn.results import Saliency
 
 SHARED = (*TABLES, LAYER, "report.html")
@@ -82,8 +88,8 @@ class SceneFolder(Folder):
         content = {
             "objects": rows,
             "bands": _band_names(result.cube),
-            "spectra": [[found.spectrum.tolist(), found.deviation.tolist()] for found in result.objects],
-            "view": scene_view(result),
+            "spectra": packed(np.array([[found.spectrum, found.deviation] for found in result.objects])),
+            "view": backdrop(result) | findings(result),
         }
         labels = result.labels.astype("u2" if max((row["id"] for row in rows), default=0) < 65536 else "u4")
         with self.staging() as stage:
@@ -122,8 +128,23 @@ class SceneFolder(Folder):
                 self._withdraw_tables()
                 self.commit(record)
 
-    def _finished(self) -> Iterator[Record]:
-        return (record for record in self.scenes() if not record.error)
+    def corrected(self) -> set[str]:
+        """See `Folder`."""
+        return {step.scene for step in Journal.read(self).steps}
+
+    def shown(self, record: Record) -> dict[str, Any]:
+        """An entry as the page takes it."""
+        scene = {
+            "name": record.name,
+            "error": record.error,
+            "model": record.model,
+            "corrected": bool(record.corrections),
+        }
+        if record.error:
+            return scene
+        view = record.content["view"]
+        view = view if "outlines" in view else upgraded_view(record, self.path)
+        return scene | page_scene(view, record.content["objects"], record.spectra[:, 0])
 
     def save(self, result: Saliency, overwrite: bool) -> None:
         """Add one result that was made elsewhere. Its options are not known, so no run will take it for finished."""
@@ -136,31 +157,36 @@ class SceneFolder(Folder):
                 overwrite or not earlier or earlier.error,
                 f"{self.path} holds a result for {job.name}. Give overwrite=True.",
             )
+            require(
+                job.name not in self.corrected(), f"{job.name} was corrected in {self.path}. Save in another folder."
+            )
             self.check_scenes([job.name], input_files(path))
         self.write_scene(job.record, result, overwrite)
         self.write_tables()
 
-    def write_tables(self) -> int:
+    def write_tables(self, warn: bool = True) -> int:
         """Make the tables and the page from every scene in the folder, and return the number of objects."""
         with self.locked(), self.staging() as stage:
-            models, settings, total = Counter[str](), set(), 0
-            for record in self._finished():
-                models[record.model] += 1
-                settings.add(record.settings)
-                total += len(record.content["objects"])
-            title = ", ".join(models)
+            contents = Contents()
+            for record in self.scenes():
+                if not record.error:
+                    contents.add(record)
+            title, models = ", ".join(contents.models), contents.models
             if len(models) > 1:
                 title = "Mixed models: " + "; ".join(f"{model} on {count}" for model, count in models.items())
-            elif len(settings) > 1:
+            elif len(contents.settings) > 1:
                 title = f"Mixed options, with {title}"
-            if len(models) > 1 or len(settings) > 1:
+            if warn and (len(models) > 1 or len(contents.settings) > 1):
                 log.warning("%s: %s. Add --overwrite to make all scenes alike.", self.path, title)
-            views = (
-                {"name": record.name, "error": record.error, "model": record.model, **record.content.get("view", {})}
-                for record in self.scenes()
-            )
-            write_tables(stage, self._finished)
-            write_layer(stage, self.path, self._finished)
-            write_scene_page(stage / "report.html", title, views)
+            with table_writer(stage, contents) as write_rows:
+
+                def scenes() -> Iterator[dict[str, Any]]:
+                    for record in self.scenes():
+                        if not record.error:
+                            write_rows(record)
+                        yield self.shown(record)
+
+                write_scene_page(stage / "report.html", title, scenes())
+            write_layer(stage, self.path, contents)
             self.commit(Record(SUMMARY), stage)
-        return total
+        return contents.total

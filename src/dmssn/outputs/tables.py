@@ -1,7 +1,10 @@
 """The tables of a folder of scenes, made from its records with one in memory at a time."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +13,11 @@ import numpy as np
 from dmssn.errors import reading
 from dmssn.io.atomic import write_json
 from dmssn.io.geojson import map_coordinates, on_earth, pixel_areas
-from dmssn.io.tables import write_csv
+from dmssn.io.tables import csv_rows, number_cells
 from dmssn.outputs.records import Record
 from dmssn.results import Saliency
 
 Row = dict[str, Any]
-Records = Callable[[], Iterator[Record]]
 TABLES = ("objects.csv", "spectra.csv", "samples.csv")
 LAYER = "objects.geojson"
 COLUMNS = (
@@ -47,31 +49,64 @@ def object_rows(result: Saliency) -> list[Row]:
     return rows
 
 
-def write_tables(stage: Path, records: Records) -> None:
-    """`TABLES`: the objects, their spectra's means and deviations, and the objects with their mean spectra."""
-    columns, bands = dict.fromkeys(COLUMNS), dict[str, None]()
-    for record in records():
-        columns |= dict.fromkeys(name for row in record.content["objects"][:1] for name in row)
-        bands |= dict.fromkeys(record.content["bands"])
+@dataclass
+class Contents:
+    """What the scenes of a folder have between them.
 
-    def objects() -> Iterator[tuple[list[object], list[list[object]]]]:
-        """Each object's cells, and its mean and deviation in the folder's bands."""
-        for record in records():
-            places = {band: index for index, band in enumerate(record.content["bands"])}
-            for row, pair in zip(record.content["objects"], record.content["spectra"]):
-                spectra = [[values[places[band]] if band in places else "" for band in bands] for values in pair]
-                yield [record.name, *(row.get(column, "") for column in columns), record.model], spectra
+    Attributes:
+        columns: Of the objects' table, in order.
+        bands: The names of all cameras' bands, in order.
+        outlines: The GeoJSON file of each scene that has one.
+        models: How many scenes each model made.
+        settings: The different options that they were made with.
+        total: Of objects.
+    """
 
-    statistics = ([*cells[:2], name, *x] for cells, spectra in objects() for name, x in zip(("mean", "std"), spectra))
-    header = "scene", *columns, "model"
-    write_csv(stage / "objects.csv", header, (cells for cells, _ in objects()))
-    write_csv(stage / "spectra.csv", ("scene", "id", "statistic", *bands), statistics)
-    write_csv(stage / "samples.csv", (*header, *bands), (cells + spectra[0] for cells, spectra in objects()))
+    columns: dict[str, None] = field(default_factory=lambda: dict.fromkeys(COLUMNS))
+    bands: dict[str, None] = field(default_factory=dict)
+    outlines: dict[str, str] = field(default_factory=dict)
+    models: Counter[str] = field(default_factory=Counter)
+    settings: set[str] = field(default_factory=set)
+    total: int = 0
+
+    def add(self, record: Record) -> None:
+        """Take in one more scene."""
+        self.columns |= dict.fromkeys(name for row in record.content["objects"][:1] for name in row)
+        self.bands |= dict.fromkeys(record.content["bands"])
+        self.outlines |= {record.name: file for file in record.files if file.endswith(".geojson")}
+        self.models[record.model] += 1
+        self.settings.add(record.settings)
+        self.total += len(record.content["objects"])
 
 
-def write_layer(stage: Path, folder: Path, records: Records) -> None:
+@contextmanager
+def table_writer(stage: Path, contents: Contents) -> Iterator[Callable[[Record], None]]:
+    """Write `TABLES` a scene at a time: the objects, their spectra's means and deviations, and both in one."""
+    header, places = ("scene", *contents.columns, "model"), {band: index for index, band in enumerate(contents.bands)}
+    with (
+        csv_rows(stage / "objects.csv", header) as objects,
+        csv_rows(stage / "spectra.csv", ("scene", "id", "statistic", *places)) as spectra,
+        csv_rows(stage / "samples.csv", (*header, *places)) as samples,
+    ):
+
+        def write(record: Record) -> None:
+            rows = record.content["objects"]
+            pairs = np.full((len(rows), 2, len(places)), np.nan)
+            pairs[..., [places[band] for band in record.content["bands"]]] = record.spectra
+            for row, pair in zip(rows, pairs.tolist()):
+                cells = [record.name, *(row.get(column, "") for column in contents.columns), record.model]
+                mean, deviation = map(number_cells, pair)
+                objects(cells, "")
+                spectra([*cells[:2], "mean"], mean)
+                spectra([*cells[:2], "std"], deviation)
+                samples(cells, mean)
+
+        yield write
+
+
+def write_layer(stage: Path, folder: Path, contents: Contents) -> None:
     """`LAYER`, if any scene has outlines: those of all scenes, best first."""
-    paths = {record.name: folder / file for record in records() for file in record.files if file.endswith(".geojson")}
+    paths = {name: folder / file for name, file in contents.outlines.items()}
     features = []
     for name, path in ((name, path) for name, path in paths.items() if path.is_file()):
         with reading(path, "GeoJSON"):

@@ -1,10 +1,16 @@
-"""The files that release 0.1.0 wrote in a results folder without recording them."""
+"""The files that release 0.1.0 wrote in a results folder without recording them, and its pages' scenes."""
 
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from dmssn.errors import InputError
+from dmssn.io.maps import read_plane
 from dmssn.outputs.records import SUMMARY, Record
+from dmssn.report.scene import MOST_BANDS, outlines
 
 # No file has this checksum, so one that is only presumed to be ours is moved to `kept/`, never deleted.
 PRESUMED = "presumed"
@@ -25,6 +31,18 @@ SUMMARIES = {
 
 def _presumed(folder: Path, paths: list[Path]) -> dict[str, str | None]:
     return {path.relative_to(folder).as_posix(): PRESUMED for path in paths if path.is_file()}
+
+
+def upgraded_view(record: Record, folder: Path) -> dict[str, Any]:
+    """A scene of a record before version 3, with the outlines and the bands that today's page needs."""
+    names = record.content["bands"]
+    axis = np.array([float(name.removeprefix("band ").partition(" ")[0]) for name in names])
+    shown = np.argsort(axis, kind="stable")[:: 1 + len(axis) // MOST_BANDS]
+    try:
+        rings = outlines(read_plane(folder / "labels" / f"{record.name}.tif").values)
+    except InputError:  # the user has removed it
+        rings = {}
+    return record.content["view"] | {"outlines": rings, "bands": shown.tolist(), "axis": axis[shown].tolist()}
 
 
 def unrecorded_entry(folder: Path, name: str, record: Record | None) -> Record | None:

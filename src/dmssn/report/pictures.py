@@ -1,7 +1,6 @@
 """Pictures of results, drawn with Pillow."""
 
 import base64
-import colorsys
 import io
 
 import numpy as np
@@ -42,11 +41,16 @@ def heat(values: np.ndarray) -> Image.Image:
 
 
 def palette(count: int) -> np.ndarray:
-    """Colours (count, 3) of which neighbours differ well."""
-    colours = [
-        colorsys.hsv_to_rgb(0.58 + 0.382 * i, (0.7, 0.45, 0.9)[i % 3], (0.9, 0.65)[i // 2 % 2]) for i in range(count)
-    ]
-    return as_bytes(np.reshape(colours, (count, 3)))
+    """Colours (count, 3), each as far as can be from those before it."""
+    levels = np.linspace(30, 240, 8)
+    colours = np.stack(np.meshgrid(levels, levels, levels), -1).reshape(-1, 3)
+    # Lightness and two opponent colours, weighted about as the eye does: it tells greens apart least.
+    places = colours @ np.array([(0.3, 0.55, 0.15), (0.6, -0.5, -0.1), (0.2, 0.25, -0.45)]).T
+    chosen, nearest = [], np.linalg.norm(places, axis=1)  # black stands for no data
+    for _ in range(count):
+        chosen.append(int(nearest.argmax()) if chosen else int(np.abs(colours - (30, 120, 210)).sum(1).argmin()))
+        nearest = np.minimum(nearest, np.linalg.norm(places - places[chosen[-1]], axis=1))
+    return colours[chosen].astype(np.uint8)
 
 
 def encoded(image: Image.Image, kind: str) -> bytes:
@@ -61,9 +65,9 @@ def data_url(image: Image.Image, kind: str = "PNG") -> str:
     return f"data:image/{kind.lower()};base64,{base64.b64encode(encoded(image, kind)).decode()}"
 
 
-def colour_picture(cube: Cube, good: np.ndarray, valid: np.ndarray) -> tuple[Image.Image, str]:
+def colour_picture(cube: Cube, good: np.ndarray, valid: np.ndarray, side: int = 420) -> tuple[Image.Image, str]:
     """The cube at display size, and `True colour` or `False colour`."""
-    rgb, true_colour = render_rgb(cube, good, valid, display_size(cube.shape))
+    rgb, true_colour = render_rgb(cube, good, valid, display_size(cube.shape, side))
     return Image.fromarray(rgb), "True colour" if true_colour else "False colour"
 
 

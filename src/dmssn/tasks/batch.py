@@ -49,7 +49,14 @@ class Batch:
     total: int = 0
 
 
-def _scenes(sources: Sequence[CubeLike], options: dict[str, Any]) -> dict[str, CubeLike]:
+def made_by(model: Model, folder: SceneFolder, options: dict[str, Any]) -> Record:
+    """An entry with no scene yet, which says how results are made."""
+    given = sorted((name, stamp(x)) for name, x in options.items() if stamp(x) != repr(DEFAULTS.get(name)))
+    return Record("", model=model.title, settings=repr((stamp(model.name), folder.format, given)))
+
+
+def named_scenes(sources: Sequence[CubeLike], options: dict[str, Any]) -> dict[str, CubeLike]:
+    """The scenes of files and folders, or one cube, by the names that they would have in an empty folder."""
     require(sources, "There is no input. Give a cube or a folder.")
     first = sources[0]
     if not isinstance(first, str | os.PathLike):
@@ -74,14 +81,15 @@ class _Run:
 
     def jobs(self, scenes: dict[str, CubeLike], overwrite: bool, resume: bool) -> list[Job]:
         """What is to be done. Anything that must not be is refused here, before any work."""
-        given = sorted((name, stamp(x)) for name, x in self.options.items() if stamp(x) != repr(DEFAULTS.get(name)))
-        settings = repr((stamp(self.model.name), self.folder.format, given))
         writer = [self.launch.name, str(self.launch.rank)] if self.launch else []
-        made = Record("", model=self.model.title, settings=settings, writer=writer)
+        made = replace(made_by(self.model, self.folder, self.options), writer=writer)
         jobs = []
         with self.folder.settled():
+            corrected = self.folder.corrected()
             for job in plan(self.folder, scenes, made, overwrite and not resume, self.model.companions):
-                if self._is_needed(job, overwrite, resume):
+                if job.name in corrected:
+                    log.info("%s was corrected in dmssn view, so it stays as it is.", job.name)
+                if job.name not in corrected and self._is_needed(job, overwrite, resume):
                     jobs.append(job)
                 else:
                     self.batch.skipped.append(job.name)
@@ -179,7 +187,7 @@ def run_batch(
     Selection(
         **{name: value for name, value in options.items() if name in DEFAULTS}
     )  # refuses bad ones before any work
-    scenes, run = _scenes(sources, options), _Run(model, folder, options, this_launch())
+    scenes, run = named_scenes(sources, options), _Run(model, folder, options, this_launch())
     jobs = run.jobs(scenes, overwrite, resume)
     advance = counter(None if run.launch and run.launch.rank else progress, "Predicting", len(jobs))
 

@@ -18,10 +18,13 @@ from dmssn.errors import require, require_choice
 from dmssn.guest import own_dice
 from dmssn.io.atomic import refuse_inputs
 from dmssn.io.cubes import CubeLike, read
-from dmssn.io.datasets import read_data_set
+from dmssn.io.datasets import DataSet, is_data_set, read_data_set
+from dmssn.io.folders import RECORDS
 from dmssn.io.masks import mask_ids
 from dmssn.io.splits import split_ids
 from dmssn.models.weights import Weights, model_path
+from dmssn.outputs.folder import Folder
+from dmssn.outputs.plan import whereabouts
 from dmssn.progress import Progress, log
 from dmssn.spectral.survey import fingerprint
 from dmssn.tasks.run_report import write_run_report
@@ -33,10 +36,24 @@ PathLike = str | os.PathLike[str]
 FEW_SCENES = 1000
 
 
+def _corrected(folder: Path) -> DataSet:
+    """The scenes of a results folder that were corrected in `view`; the others' masks are only the model's word."""
+    pairs = {}
+    for record in Folder(folder, "predict").scenes():
+        if record.corrections and not record.error:
+            cube = whereabouts(record, folder)
+            require(cube, f"The cube of {record.name} in {folder} has moved. Open it with dmssn view again.")
+            pairs[record.name] = cube or Path(), folder / "labels" / f"{record.name}.tif"
+    require(pairs, f"{folder} holds no scene that was corrected in dmssn view. Correct some, or give a data set.")
+    log.info("Learning from the %d corrected scenes of %s.", len(pairs), folder)
+    return DataSet(pairs, [], [], [], None)
+
+
 def _file_samples(
     folder: Path, split: str | None, reading: dict[str, Any]
 ) -> tuple[list[FileSample], list[FileSample]]:
-    data = read_data_set(folder, bool(reading.get("mosaic")))
+    is_results = (folder / RECORDS).is_dir() and not is_data_set(folder)
+    data = _corrected(folder) if is_results else read_data_set(folder, bool(reading.get("mosaic")))
     require(
         not data.lone_masks, f"{data.lone_masks and data.lone_masks[0]} has no cube of the same stem. Add or remove it."
     )

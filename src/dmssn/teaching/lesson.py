@@ -54,6 +54,12 @@ class Region:
         rows, cols = (slice(max(0, part.start - margin), part.stop + margin) for part in self.box)
         return rows, cols
 
+    def holds(self, row: int, col: int) -> bool:
+        """Whether a pixel is one of these."""
+        rows, cols = self.box
+        inside = rows.start <= row < rows.stop and cols.start <= col < cols.stop
+        return inside and bool(self.mask[row - self.top, col - self.left])
+
     def paint(self, image: np.ndarray, value: object) -> None:
         """Set these pixels of an image."""
         image[self.box][self.mask] = value
@@ -109,12 +115,14 @@ class Shown:
     Attributes:
         name: Its file, or a word for an array.
         corner: The row and column of the whole cube at which the part that holds data starts.
+        level: What its values were divided by.
         objects: Spectra of pixels that the network took for objects.
         background: And of those that it did not.
     """
 
     name: str
     corner: tuple[int, int]
+    level: float
     objects: Tensor
     background: Tensor
 
@@ -126,6 +134,11 @@ class Lesson:
     camera: Camera
     scenes: Mapping[str, Shown]
     examples: tuple[Example, ...] = ()
+
+    @property
+    def reference(self) -> Shown | None:
+        """The first scene, to whose brightness the others are matched."""
+        return next(iter(self.scenes.values()), None)
 
     @property
     def clicks(self) -> list[tuple[str, int, int, str]]:
@@ -148,7 +161,7 @@ class Lesson:
             examples.append({"scene": x.scene, "click": x.click, "region": place, "doubt": x.doubt, "whole": x.whole})
             if x.body:
                 arrays[f"{number}/body"], examples[-1]["area"] = x.body.spectra.numpy(), x.body.area
-        scenes = {key: {"name": scene.name, "corner": scene.corner} for key, scene in self.scenes.items()}
+        scenes = {key: {"name": x.name, "corner": x.corner, "level": x.level} for key, x in self.scenes.items()}
         return arrays, {"camera": asdict(self.camera), "scenes": scenes, "examples": examples}
 
     @classmethod
@@ -159,7 +172,7 @@ class Lesson:
             return [torch.from_numpy(arrays[f"{owner}/{name}"]) for name in names]
 
         scenes = {
-            key: Shown(scene["name"], tuple(scene["corner"]), *tensors(key, "objects", "background"))
+            key: Shown(scene["name"], tuple(scene["corner"]), scene["level"], *tensors(key, "objects", "background"))
             for key, scene in settings["scenes"].items()
         }
         examples = []

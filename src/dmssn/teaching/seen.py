@@ -57,8 +57,10 @@ class Seen:
         self._sample = broad[found[rows, cols]], broad[~found[rows, cols]]
         light = broad.mean(1).abs()
         self.level = math.exp(torch.log(light + 0.02 * light.mean() + 1e-30).mean())
-        if lesson.scenes:
-            self._match_exposure(next(iter(lesson.scenes.values())))
+        if self.key in lesson.scenes:
+            self.level = lesson.scenes[self.key].level
+        elif lesson.reference:
+            self._match_exposure(lesson.reference)
 
     def _match_exposure(self, first: Shown) -> None:
         """Choose the level at which this scene is most like the first, since its mean depends on what is in view."""
@@ -104,4 +106,4 @@ class Seen:
     def shown(self, name: str) -> Shown:
         """What a lesson keeps of it."""
         objects, background = (log_spectra(side, self.level) for side in self._sample)
-        return Shown(name, (self.source.box[0].start, self.source.box[1].start), objects, background)
+        return Shown(name, (self.source.box[0].start, self.source.box[1].start), self.level, objects, background)

@@ -11,10 +11,11 @@ from torch import Tensor
 from dmssn.spectral.mixture import Mixture, fit_mixture
 
 DIMENSIONS = 8
-# How much one material varies between scans, beyond what its sample shows: in log brightness, in the three slowest waves
-# along the spectrum, as the light's colour changes, and in each broad band.
+# How much one material varies between scans, beyond what its sample shows: in log brightness, in the three slowest
+# waves along the spectrum, as the light's colour changes, and in each broad band.
 LIGHT, CAST, TINT = 0.1, 0.02, 0.012
 COVER = 0.4  # and in the logarithm of its contrast with the background, which shading and thin strokes change
+CONTRAST_DRIFT = 0.3  # the share of `CAST` and `TINT` that reaches a contrast, since they change the background too
 PIXELS_A_GAUSSIAN = 60
 
 
@@ -55,7 +56,10 @@ class Space:
         bands = len(mean) if ground is None else len(ground)
         waves = torch.cos(torch.pi * torch.arange(1, 4)[:, None] * torch.linspace(0, 1, bands)).double()
         drift = CAST**2 * waves.T @ waves + TINT**2 * torch.eye(bands)
-        drift = drift + LIGHT**2 if ground is None else torch.block_diag(drift, drift.new_tensor([[COVER**2]]))
+        if ground is None:
+            drift += LIGHT**2
+        else:
+            drift = torch.block_diag(CONTRAST_DRIFT**2 * drift, drift.new_tensor([[COVER**2]]))
         variances, axes = torch.linalg.eigh(covariance + drift)
         axes = axes[:, -DIMENSIONS:] / variances.sum().sqrt()
         return cls(mean.float(), axes.float(), axes.T @ drift @ axes, ground)

@@ -1,0 +1,107 @@
+"""What the page shows of one scene, as JSON."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from contourpy import contour_generator
+from PIL import Image
+from scipy.ndimage import find_objects
+
+from dmssn.io.maps import as_bytes
+from dmssn.report.pictures import colour_picture, data_url, heat, palette, peaks
+from dmssn.results import Saliency
+from dmssn.spectral.resample import resize_nearest
+
+PICTURE_SIDE = 800  # a report holds each scene's picture at about this many pixels squared
+MOST_BANDS = 250  # of a plotted spectrum; a longer one is thinned
+DOUBTFUL = (0.2, 0.8)  # probabilities
+
+
+def short(values: np.ndarray) -> list[Any]:
+    """An array as lists of numbers with about five digits, and None where it has no value."""
+    finite = np.isfinite(values)
+    digits = 4 - int(np.floor(np.log10(np.abs(values[finite]).max(initial=0) or 1)))
+    return np.where(finite, values.astype(float).round(digits), None).tolist()  # type: ignore[call-overload]
+
+
+def _ring(points: np.ndarray) -> list[int]:
+    """A closed line's corners in half pixels: the first (x, y), then the steps to the others."""
+    points = np.rint(2 * points).astype(int)
+    steps = points[1:] - points[:-1]
+    turns = np.flatnonzero((steps[1:] != steps[:-1]).any(1)) + 1
+    corners = points[np.append(0, turns)]
+    corners[1:] -= corners[:-1].copy()
+    return corners.ravel().tolist()
+
+
+def outlines(labels: np.ndarray) -> dict[str, list[list[int]]]:
+    """By id, the `_ring`s around each object's pixels and its holes. They run between pixels, so they lose nothing."""
+    inside = labels > 0
+    ids, dense = np.unique(labels[inside], return_inverse=True)
+    numbers, found = np.zeros(labels.shape, np.int32), {}
+    numbers[inside] = dense + 1
+    for number, (rows, cols) in enumerate(find_objects(numbers), 1):
+        padded = np.zeros((rows.stop - rows.start + 2, cols.stop - cols.start + 2))
+        padded[1:-1, 1:-1] = numbers[rows, cols] == number
+        lines: Any = contour_generator(z=padded).lines(0.5)
+        found[str(ids[number - 1])] = [_ring(np.add(line, (cols.start - 1, rows.start - 1))) for line in lines]
+    return found
+
+
+def band_axis(result: Saliency) -> tuple[np.ndarray, np.ndarray]:
+    """Each band's wavelength or number, and the good bands in that order."""
+    cube, good = result.cube, result.good_bands
+    axis = np.arange(cube.shape[2]) if cube.wavelengths is None else cube.wavelengths
+    return axis, np.flatnonzero(good)[np.argsort(axis[good], kind="stable")]
+
+
+def backdrop(result: Saliency) -> dict[str, Any]:
+    """What does not change with the mask: the picture, the bands, and the paper's materials and heads."""
+    picture, title = colour_picture(result.cube, result.good_bands, result.valid, PICTURE_SIDE)
+    (axis, order), insight = band_axis(result), result.insight
+    shown, materials = order[:: 1 + len(order) // MOST_BANDS], insight.materials
+    # The materials' bands are equal groups of the good ones.
+    groups = np.arange(len(order)) * materials.spectra.shape[1] // len(order)
+    colours = np.vstack([palette(len(materials.spectra)), np.zeros((1, 3), np.uint8)])
+    return {
+        "shape": result.cube.shape,
+        "title": title,
+        "picture": data_url(picture, "JPEG" if picture.width * picture.height > 200**2 else "PNG"),
+        "material_map": data_url(Image.fromarray(colours[materials.labels])),
+        "heads": [data_url(heat(head / (head.max() or 1)), "JPEG") for head in insight.heads],
+        "unit": "Band" if result.cube.wavelengths is None else "Wavelength (nm)",
+        "bands": shown.tolist(),
+        "axis": short(axis[shown]),
+        "coarse_axis": short(np.bincount(groups, axis[order]) / np.bincount(groups)),
+    }
+
+
+def findings(result: Saliency) -> dict[str, Any]:
+    """What does: the map, the outlines, the background's spectrum, and how much of what was found is in doubt."""
+    saliency, materials = result.saliency, result.insight.materials
+    zoom = min(1, PICTURE_SIDE / 2 / np.sqrt(saliency.size))
+    small = peaks(saliency, (max(1, round(zoom * saliency.shape[0])), max(1, round(zoom * saliency.shape[1]))))
+    outside = ~resize_nearest(result.mask[result.insight.box], materials.labels.shape) & (materials.labels >= 0)
+    shares = np.bincount(materials.labels[outside], minlength=len(materials.spectra))
+    possible, sure = (np.count_nonzero(saliency >= level) for level in DOUBTFUL)
+    return {
+        "saliency": data_url(Image.fromarray(as_bytes(small))),
+        "threshold": result.threshold,
+        "peak": float(small.max()),
+        "doubt": 1 - sure / possible if possible else 0,
+        "background": short(shares @ materials.spectra / shares.sum()) if shares.any() else None,
+        "count": len(result.objects),
+        "outlines": outlines(result.labels),
+    }
+
+
+def page_scene(view: Mapping[str, Any], rows: list[dict[str, Any]], means: np.ndarray) -> dict[str, Any]:
+    """`backdrop` and `findings`, with the rows of the objects' table and their mean spectra (objects, bands)."""
+    return {**view, "objects": rows, "spectra": short(means[:, view["bands"]]) if rows else []}
+
+
+def summary(scene: Mapping[str, Any]) -> dict[str, Any]:
+    """What the overview needs of a scene before it is shown; `ranked` has each object's id, score, area and label."""
+    ranked = [[row["id"], round(row["score"], 4), row["area"], row.get("label")] for row in scene.get("objects", ())]
+    return {key: scene.get(key) for key in ("name", "error", "count", "doubt", "corrected")} | {"ranked": ranked}

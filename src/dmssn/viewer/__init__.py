@@ -1,0 +1,1 @@
+"""The local server of `view`. It calls tasks, and holds no maths."""
