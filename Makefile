@@ -16,16 +16,20 @@ lint: $(VENV)/.ready-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Remakes the bundled model from seeds; run it again to continue after an interruption. It starts from the weights of
+# Remakes the bundled models and the pointer from seeds; run it again to continue after an interruption. It starts from the weights of
 # release 0.1.0, which that release's own `make weights` remakes.
 TRAIN := OMP_NUM_THREADS=1 $(BIN)/dmssn train simulated --devices 2 --resume
-weights: $(VENV)/.ready
+weights: $(VENV)/.ready-dev
 	mkdir -p runs
 	git show 7d3cb78:src/dmssn/models/universal.safetensors > runs/0.1.0.safetensors
 	$(TRAIN) -o runs/1 --config configs/universal-1.toml --from runs/0.1.0.safetensors
 	$(TRAIN) -o runs/2 --config configs/universal-2.toml --from runs/1
 	$(TRAIN) -o runs/3 --config configs/universal-3.toml --from runs/2
 	$(BIN)/python scripts/finish_weights.py runs/1 runs/3
+	$(BIN)/python scripts/train_pointer.py runs/pointer runs/2/cache
+	$(TRAIN) -o runs/large-1 --config configs/universal-large-1.toml --from universal --devices 1
+	$(TRAIN) -o runs/large-2 --config configs/universal-large-2.toml --from runs/large-1 --devices 1 --cache runs/large-1/cache
+	$(BIN)/python scripts/finish_large.py runs/large-2
 
 $(VENV)/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

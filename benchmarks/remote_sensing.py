@@ -13,7 +13,7 @@ from common import DATA, labelled, print_table, seconds
 from scipy.spatial.distance import cdist
 
 import dmssn
-from dmssn.tasks.detect import METHODS, NETWORKS
+from dmssn.tasks.detect import NETWORKS, methods
 
 LAND = DATA / "classification"
 SCENES = {
@@ -38,7 +38,7 @@ def detectors() -> None:
 
     dmssn.detect(*scenes["Sandiego"][:2])
     print_table(
-        ["method", "San Diego: AUC", "AP", "AUC(tau, Pd)", "AUC_OA", "8 scenes: AUC", "AP", "s"], map(row, METHODS)
+        ["method", "San Diego: AUC", "AP", "AUC(tau, Pd)", "AUC_OA", "8 scenes: AUC", "AP", "s"], map(row, methods())
     )
 
 

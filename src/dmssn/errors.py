@@ -1,13 +1,17 @@
 """The one error that users are expected to meet."""
 
-import difflib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from dmssn.wording import for_caller
+
 
 class InputError(ValueError):
     """A file or argument cannot be used. The message is one line: the file, the cause, the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(for_caller(message))
 
 
 @contextmanager
@@ -30,12 +34,10 @@ def require(condition: object, message: str) -> None:
         raise InputError(message)
 
 
-def require_known(function: str, given: Collection[str], *kinds: type) -> None:
-    """Refuse a keyword that is in none of these `TypedDict`s, as Python would, with the likeliest meaning."""
-    known = [name for kind in kinds for name in kind.__annotations__]
-    for name in set(given) - set(known):
-        near = difflib.get_close_matches(name, known, 1)
-        raise InputError(f"{function} has no option {name}=." + (f" Did you mean {near[0]}=?" if near else ""))
+def require_output(output: object, **options: object) -> None:
+    """Refuse options that are about files, where none are written."""
+    for name, value in options.items():
+        require(output is not None or not value, f"{name}= means nothing without an output. Give one, or leave it out.")
 
 
 def require_choice(name: str, value: str, choices: Collection[str]) -> None:

@@ -4,9 +4,19 @@ import logging
 from collections.abc import Callable
 from itertools import count
 
+from dmssn.wording import for_caller
+
 # Called with a stage's name, the steps done and the steps in all.
 Progress = Callable[[str, int, int], None]
 log = logging.getLogger("dmssn")
+
+
+def _reworded(record: logging.LogRecord) -> bool:
+    record.msg = for_caller(str(record.msg))
+    return True
+
+
+log.addFilter(_reworded)
 
 
 def counter(progress: Progress | None, stage: str, total: int, done: int = 0) -> Callable[[], None]:

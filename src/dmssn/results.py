@@ -156,6 +156,19 @@ class Detection:
 
 
 @dataclass(frozen=True)
+class Search:
+    """Where a known material is in many scenes. Their score maps are in the output folder.
+
+    Attributes:
+        detections: The strongest peaks of all, each with its `rank`, `scene`, `row`, `col` and `score`.
+        failed: The message for each scene that could not be used.
+    """
+
+    detections: list[dict[str, Any]]
+    failed: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Classification:
     """A land-cover map. For a folder of tiles, the maps are in the output folder and these are the last tile's.
 

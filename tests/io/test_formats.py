@@ -89,14 +89,14 @@ def test_a_truncated_file_is_refused(tmp_path, name, refused):
 
 def test_several_arrays_are_listed(tmp_path):
     scipy.io.savemat(tmp_path / "a.mat", {"raw": CUBE, "clean": CUBE + 1})
-    with pytest.raises(dmssn.InputError, match=r"raw \(40 x 52 x 30\), clean .*--variable"):
+    with pytest.raises(dmssn.InputError, match=r"raw \(40 x 52 x 30\), clean .*variable="):
         dmssn.read(tmp_path / "a.mat")
     np.testing.assert_array_equal(dmssn.read(tmp_path / "a.mat", variable="clean"), CUBE + 1)
 
 
 def test_an_unclear_band_axis_is_said_and_can_be_set(tmp_path, caplog):
     np.save(tmp_path / "a.npy", np.random.default_rng(0).random((30, 40, 50)))
-    assert "unclear" in dmssn.info(tmp_path / "a.npy")["band_axis"] and "--band-axis" in caplog.text
+    assert "unclear" in dmssn.info(tmp_path / "a.npy")["band_axis"] and "band_axis=" in caplog.text
     assert dmssn.read(tmp_path / "a.npy", band_axis=1).shape == (30, 50, 40)
 
 

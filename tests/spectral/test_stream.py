@@ -67,6 +67,6 @@ def test_objects_split_drop_and_erode():
     assert len(np.unique(selected(pieces, 1.0 * mask, 3, None, None))) - 1 == 1
     assert len(np.unique(selected(split_at_necks(pieces), 1.0 * mask, 3, None, None))) - 1 == 2
     square, values = np.pad(np.ones((6, 6), int), 2), np.pad(np.full((4, 4, 3), 5.0), ((3, 3), (3, 3), (0, 0)))
-    (found,) = measure_objects(Cube(values), square * 0.75, square, square >= 0, erode=1)
+    (found,) = measure_objects(Cube(values), square * 0.75, square, square >= 0, erode=1, names={})
     assert (found.box, found.area, found.centroid, found.score) == ((2, 2, 8, 8), 36, (4.5, 4.5), 0.75)
     assert found.spectrum.tolist() == [5, 5, 5]

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 import dmssn
 from dmssn.io.masks import read_mask
 from dmssn.simulator.materials import GRID, library
-from dmssn.tasks.detect import METHODS
+from dmssn.tasks.detect import methods
 from tests.scenes import ground, listed, paint, save_envi, save_mask, scene, table
 
 WAVELENGTHS = np.linspace(400, 1000, 61)
@@ -18,7 +18,7 @@ CUBE = paint(ground(50, 60, 61), TRUTH)
 TARGET = CUBE[TRUTH].mean(0)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", methods())
 def test_every_method_finds_a_plain_target(method, monkeypatch):
     monkeypatch.setattr("dmssn.training.detector.STEPS", 30)
     monkeypatch.setattr("dmssn.training.detector.TEACHER_STEPS", 3)
@@ -104,3 +104,26 @@ def test_the_default_on_real_scenes(real):
     path = next((real / "formats/muufl").iterdir())
     hit = dmssn.detect(path, path).detections[0]
     assert np.abs(np.argwhere(scipy.io.loadmat(path)["gtImg_sub"]) - (hit["row"], hit["col"])).max(1).min() <= 1
+
+
+@pytest.mark.parametrize("method", ["local-mf", "ace", "sam"])
+def test_scores_compare_between_the_scenes_of_a_folder(tmp_path, cli, method):
+    """Each scene has something odd, and they differ in brightness and noise. Only two hold the target."""
+    target, planted = 0.55 - 0.35 * np.sin(np.linspace(0, 2.5, 30)), {"s1": (20, 31), "s3": (44, 9)}
+    for number in range(5):
+        rng, name = np.random.default_rng(number), f"s{number}"
+        cube = ground(60, 70, 30, number) + 0.003 * number * rng.normal(size=(60, 70, 30))
+        cube[9:11, 50:52] = 0.3 + 0.2 * np.sin(np.linspace(0, 9 + number, 30))
+        if name in planted:
+            cube[planted[name]] = target
+        save_envi(tmp_path / f"in/{name}.hdr", (cube * 2.0**number).astype("f4"))
+    (tmp_path / "in/broken.mat").write_text("no")
+    np.savetxt(tmp_path / "target.txt", target)
+    options = "--target", tmp_path / "target.txt", "-o", tmp_path / "out", "--method", method, "--top", 7
+    status, _, messages = cli("detect", tmp_path / "in", *options)
+    rows = table(tmp_path / "out/detections.csv")
+    assert {row["scene"]: (int(row["row"]), int(row["col"])) for row in rows[:2]} == planted
+    assert [int(row["rank"]) for row in rows] == list(range(1, 8)) and len(list(tmp_path.glob("out/scores/*"))) == 5
+    assert status == 2 and "broken.mat" in messages
+    with pytest.raises(dmssn.InputError, match="belongs to one scene"):
+        dmssn.detect(sorted(tmp_path.glob("in/*.hdr")), target_pixel=(3, 3))

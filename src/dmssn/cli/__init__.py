@@ -13,13 +13,25 @@ from dmssn.cli.options import with_reading
 from dmssn.cli.terminal import Messages, say
 from dmssn.guest import log_level
 from dmssn.progress import log
+from dmssn.wording import in_shell
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
-    saliency.demo, saliency.info, saliency.predict, saliency.view, learning.teach, saliency.measure, saliency.evaluate,
-    learning.train, learning.simulate, learning.encode, learning.decode, remote_sensing.detect,
-    remote_sensing.classify, learning.export,
-):  # fmt: skip
+    saliency.demo,
+    saliency.info,
+    saliency.predict,
+    saliency.view,
+    learning.teach,
+    saliency.measure,
+    saliency.evaluate,
+    learning.train,
+    learning.simulate,
+    learning.encode,
+    learning.decode,
+    remote_sensing.detect,
+    remote_sensing.classify,
+    learning.export,
+):
     app.command()(with_reading(command))
 
 
@@ -42,7 +54,7 @@ def run(arguments: list[str]) -> int:
     log.addHandler(handler)
     propagates, log.propagate = log.propagate, False
     try:
-        with log_level(logging.INFO, log.name):
+        with log_level(logging.INFO, log.name), in_shell():
             return app(arguments or ["--help"], prog_name="dmssn", standalone_mode=False) or 0
     except (dmssn.InputError, OSError) as error:
         log.error("%s", error)

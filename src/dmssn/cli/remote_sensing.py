@@ -6,12 +6,15 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import dmssn
-from dmssn.cli.options import CubePath, Device, Format, Json, OutputFolder, Overwrite, Seed
+from dmssn.cli.options import Device, Format, Json, OutputFolder, Overwrite, Seed
 from dmssn.cli.terminal import progress_bars, say, say_json, say_scores
+from dmssn.results import Search
 
 
 def detect(
-    cube: CubePath,
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="A cube; or cubes and folders, for one ranked list.")
+    ],
     output: OutputFolder,
     target: Annotated[Path | None, Option(help="A spectrum file, or a mask of pixels that show the material.")] = None,
     target_pixel: Annotated[
@@ -29,20 +32,36 @@ def detect(
     json: Json = False,
     overwrite: Overwrite = False,
     **reading: Any,
-) -> None:
+) -> int:
     """Find a known material."""
-    result = dmssn.detect(
-        cube, target, output, target_pixel=target_pixel, target_name=target_name, method=method, truth=truth, top=top,
-        trust_units=trust_units, format=format, seed=seed, overwrite=overwrite, **reading,
-    )  # fmt: skip
+    with progress_bars() as progress:
+        result = dmssn.detect(
+            inputs,
+            target,
+            output,
+            target_pixel=target_pixel,
+            target_name=target_name,
+            method=method,
+            truth=truth,
+            top=top,
+            trust_units=trust_units,
+            format=format,
+            seed=seed,
+            overwrite=overwrite,
+            progress=progress,
+            **reading,
+        )
+    metrics, failed = ({}, result.failed) if isinstance(result, Search) else (result.metrics, {})
     if json:
-        say_json({**result.metrics, "detections": result.detections})
-        return
-    if result.metrics:
-        say_scores({method: result.metrics})
+        say_json({**metrics, "detections": result.detections})
+        return 2 if failed else 0
+    if metrics:
+        say_scores({method: metrics})
     for hit in result.detections[:5]:
-        say("{rank}. row {row}, column {col}: {score:.4g}".format(**hit))
+        scene = f"{hit['scene']}, " if "scene" in hit else ""
+        say(f"{hit['rank']}. {scene}row {hit['row']}, column {hit['col']}: {hit['score']:.4g}")
     say(f"Open {output / 'report.html'}")
+    return 2 if failed else 0
 
 
 def classify(
@@ -68,9 +87,21 @@ def classify(
     """Map land cover from a few labelled pixels."""
     with progress_bars() as progress:
         result = dmssn.classify(
-            cube, labels, output, test_labels=test_labels, model=model, split=split, train_fraction=train_fraction,
-            epochs=epochs, format=format, seed=seed, device=device, overwrite=overwrite, progress=progress, **reading,
-        )  # fmt: skip
+            cube,
+            labels,
+            output,
+            test_labels=test_labels,
+            model=model,
+            split=split,
+            train_fraction=train_fraction,
+            epochs=epochs,
+            format=format,
+            seed=seed,
+            device=device,
+            overwrite=overwrite,
+            progress=progress,
+            **reading,
+        )
     if json:
         say_json({"protocol": result.protocol, **result.metrics})
         return

@@ -94,7 +94,7 @@ def predict(
 ) -> int:
     """Find the objects in cubes, and write maps, tables and a report."""
     with progress_bars() as progress:
-        batch: Any = dmssn.predict(
+        batch = dmssn.predict(
             inputs,
             output,
             model=model,
@@ -189,7 +189,7 @@ def evaluate(
     from dmssn.tasks.evaluate import NOTES
 
     with progress_bars() as progress:
-        results: Any = dmssn.evaluate(
+        results = dmssn.evaluate(
             predictions,
             masks,
             protocol=protocol,

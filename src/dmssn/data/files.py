@@ -23,9 +23,15 @@ from dmssn.spectral.survey import survey
 
 # Bit 0 mirrors left and right, bit 1 top and bottom, and bit 2 transposes first.
 TURNS = (
-    "as they are", "mirrored left to right", "mirrored top to bottom", "turned by 180 degrees", "transposed",
-    "turned clockwise", "turned anticlockwise", "transposed and turned by 180 degrees",
-)  # fmt: skip
+    "as they are",
+    "mirrored left to right",
+    "mirrored top to bottom",
+    "turned by 180 degrees",
+    "transposed",
+    "turned clockwise",
+    "turned anticlockwise",
+    "transposed and turned by 180 degrees",
+)
 SIDE, MOST_VOTERS = 96, 12
 
 

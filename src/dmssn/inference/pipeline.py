@@ -38,8 +38,8 @@ class Maps:
 
 
 @torch.inference_mode()
-def look_at(network: DMSSN, prepared: Prepared, shift: float = 0) -> Maps:
-    """Take in the whole scene, then redraw its maps at each finer level. `shift` is added to the object logits."""
+def look_at(network: DMSSN, prepared: Prepared, shift: float = 0, seam_shift: float = 0) -> Maps:
+    """Take in the whole scene, then redraw its maps at each finer level. The shifts are added to the last logits."""
     overview = at_whole(network, prepared.overview.inputs, prepared.overview.valid)
     if network.sight:
         device = network.band_mean.device
@@ -50,4 +50,4 @@ def look_at(network: DMSSN, prepared: Prepared, shift: float = 0) -> Maps:
     for factor in prepared.levels.factors:
         logits = looks.at_level(factor, logits)
     assert logits is not None, "there is always the level of the cube's own pixels"
-    return Maps((logits[0] + shift).sigmoid_().numpy(), logits[1].sigmoid().numpy())
+    return Maps(logits[0].add_(shift).sigmoid_().numpy(), logits[1].add_(seam_shift).sigmoid_().numpy())

@@ -63,7 +63,11 @@ def calibrate(cube: Cube, white: Cube | Window | None, dark: Cube | None, white_
         used.append(f"white scaled from {white.exposure:g} to {cube.exposure:g} ms")
     units = "reflectance" if white else "counts above dark"
     return replace(
-        cube, raw=LazyArray(cube.shape, np.dtype(np.float32), fetch), gain=None, offset=None, nodata=None,
+        cube,
+        raw=LazyArray(cube.shape, np.dtype(np.float32), fetch),
+        gain=None,
+        offset=None,
+        nodata=None,
         good_bands=good if cube.good_bands is None else good & cube.good_bands,
         details=cube.details | {"calibration": ", ".join(used), "units": units},
-    )  # fmt: skip
+    )

@@ -1,11 +1,14 @@
 """`read`: any supported file as a `Cube`."""
 
+import inspect
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, ParamSpec, TypedDict, TypeVar
 
 import numpy as np
 
@@ -25,6 +28,8 @@ from dmssn.progress import log
 
 # Besides these: xarray's DataArray and Dataset, and Spectral Python's images.
 CubeLike = Cube | np.ndarray | str | os.PathLike[str]
+P = ParamSpec("P")
+R = TypeVar("R")
 WINDOW = re.compile(r"(\d*):(\d*),(\d*):(\d*)")
 
 
@@ -39,6 +44,20 @@ class ReadOptions(TypedDict, total=False):
     bands: str | Sequence[int] | None
     roi: str | Sequence[int] | None
     mosaic: int | str | None
+
+
+def takes_reading(function: Callable[P, R]) -> Callable[P, R]:
+    """Make a function with `**reading` refuse, by name, any keyword that neither it nor `read` has."""
+    known = [*list(inspect.signature(function).parameters)[:-1], *ReadOptions.__annotations__]
+
+    @wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+        for name in keywords.keys() - known:
+            hint = "".join(f" Did you mean {near}=?" for near in get_close_matches(name, known, 1))
+            raise InputError(f"{function.__name__} has no option {name}=.{hint}")
+        return function(*arguments, **keywords)
+
+    return checked
 
 
 def _by_format(path: Path, variable: str | None, band_axis: int | None) -> Cube:
@@ -164,6 +183,10 @@ def read(
 
     Raises:
         InputError: The file or an option cannot be used.
+
+    Example:
+        >>> cube = dmssn.read("scan.hdr", white="white.hdr", bands="450-900nm")
+        >>> cube.shape, cube.wavelengths, np.asarray(cube)
     """
     cube, item = _open(source, variable, band_axis, mosaic)
     if isinstance(wavelengths, str | os.PathLike):

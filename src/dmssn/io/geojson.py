@@ -87,12 +87,12 @@ def _outlines(place: Georeference, inside: np.ndarray, corner: Sequence[int]) ->
     )
 
 
-def write_geojson(
-    path: Path, place: Georeference, rows: Sequence[Mapping[str, Any]], labels: np.ndarray | None = None
-) -> None:
+def features_of(
+    place: Georeference, rows: Sequence[Mapping[str, Any]], labels: np.ndarray | None = None
+) -> list[dict[str, Any]]:
     """A feature for each row of a table with `row` and `col`: a point, or with `labels` the outline of its `id`."""
     features = []
-    with reading(path, "coordinates in WGS 84"):
+    with reading("The georeference", "coordinates in WGS 84"):
         centres = np.reshape([(row["row"], row["col"]) for row in rows], (-1, 2))
         for row, point, area in (
             zip(rows, _degrees(place, centres).tolist(), pixel_areas(place, centres)) if rows else ()
@@ -105,4 +105,9 @@ def write_geojson(
                     float(area * row["area"]),
                 )
             features.append({"type": "Feature", "geometry": geometry, "properties": {**row, **facts}})
+    return features
+
+
+def write_geojson(path: Path, features: list[dict[str, Any]]) -> None:
+    """One layer."""
     write_json(path, {"type": "FeatureCollection", "features": features})

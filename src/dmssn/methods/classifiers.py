@@ -76,11 +76,14 @@ def tree_votes(forest: Arrays, features: Array, classes: int) -> Array:
     inner = np.flatnonzero(feature >= 0)
     # The loop checks no bounds, and the table may come from a file.
     require(
-        threshold.shape == feature.shape and children.shape == (len(feature), 2) and -classes <= feature.min()
-        and feature.max() < features.shape[1] and 0 <= roots.min() <= roots.max() < len(feature)
+        threshold.shape == feature.shape
+        and children.shape == (len(feature), 2)
+        and -classes <= feature.min()
+        and feature.max() < features.shape[1]
+        and 0 <= roots.min() <= roots.max() < len(feature)
         and ((children[inner] > inner[:, None]) & (children[inner] < len(feature))).all(),
         "The classifier's trees are damaged. Fit it again.",
-    )  # fmt: skip
+    )
     votes = np.zeros((len(features), classes), np.float32)
     parts = [slice(start, start + 2048) for start in range(0, len(features), 2048)]
     in_threads(lambda part: _vote(features[part], roots, feature, threshold, children, votes[part]), parts)
@@ -100,12 +103,13 @@ def fit_svm(features: Array, classes: Array) -> Arrays:
     )
     sign = -1 if len(first) == 1 else 1  # scikit-learn flips the two-class case
     return {
-        "vectors": svm.support_vectors_.astype(np.float32), "gamma": np.array(gamma),
+        "vectors": svm.support_vectors_.astype(np.float32),
+        "gamma": np.array(gamma),
         # In the order that a file keeps, so that a saved classifier rounds its sums as the fitted one does.
         "weights": (sign * weights.T).astype(np.float32, order="C"),
         "bias": (sign * svm.intercept_).astype(np.float32),
         "pairs": svm.classes_[np.stack([first, second])].astype(np.int64),
-    }  # fmt: skip
+    }
 
 
 def svm_votes(svm: Arrays, features: Array, classes: int) -> Array:

@@ -125,6 +125,11 @@ def _gate(scores: Array) -> Array:
 
 
 DETECTORS: dict[str, Callable[[Pixels, Array], Array]] = {
-    "sam": sam, "cem": cem, "ridge-cem": ridge_cem, "hcem": hierarchical_cem, "ecem": ensemble_cem,
-    "mf": matched_filter, "ace": ace,
-}  # fmt: skip
+    "sam": sam,
+    "cem": cem,
+    "ridge-cem": ridge_cem,
+    "hcem": hierarchical_cem,
+    "ecem": ensemble_cem,
+    "mf": matched_filter,
+    "ace": ace,
+}

@@ -40,8 +40,12 @@ def ring_median(padded: Array, offsets: Array, reach: int) -> Array:
     return out
 
 
-def local_matched_filter(pixels: Pixels, target: Array) -> Array:
-    """Near 1 where a pixel differs from its surroundings as the target does, and near 0 where it does not differ."""
+def local_matched_filter(pixels: Pixels, target: Array, comparable: bool = False) -> Array:
+    """Near 1 where a pixel differs from its surroundings as the target does, and near 0 where it does not differ.
+
+    `comparable` scores mean the same in every scene: the target does not move to a scene's best matches, which may be
+    poor ones, and being merely odd counts for nothing.
+    """
     from scipy.ndimage import gaussian_filter
 
     moments, valid = pixels.moments(), pixels.valid
@@ -81,6 +85,8 @@ def local_matched_filter(pixels: Pixels, target: Array) -> Array:
     # One spectrum rarely stands for a whole object, so the target moves halfway to its best matches in the scene.
     along, whole = respond(wanted := second @ wanted)
     likeness = gaussian_filter(_capped(along) * along / (whole + 1e-9), 0.5).ravel()
+    if comparable:
+        return np.where(valid, gaussian_filter(_capped(along) * (along / (whole + 1e-9)) ** 2, 0.5), np.nan)
     best = np.argpartition(-likeness, min(MATCHES, likeness.size) - 1)[:MATCHES]
     found = np.average(spectra[:, best] + grounds[:, best], 1, likeness[best] + 1e-9)
     along, whole = respond((wanted + found[:, None].astype(np.float32)) / 2)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from dmssn.errors import require
 from dmssn.inference.pipeline import Maps
 from dmssn.inference.refine import in_reading_order, selected, separate, without_specks
 from dmssn.inference.scene import ANY_CAMERA, CUE_BANDS, Scene, Source
-from dmssn.io.cubes import CubeLike, read
+from dmssn.io.cubes import CubeLike, ReadOptions, read, takes_reading
 from dmssn.models.prediction import Prediction
 from dmssn.results import FoundObject, Insight, Materials
 from dmssn.spectral.mixture import find_materials
@@ -126,7 +126,7 @@ def prediction(whole: Cube, source: Source, found: Found, selection: Selection, 
 
 
 class Model:
-    """A saliency method. Subclasses give `score`."""
+    """A saliency method. Subclasses give `saliency`, or else `score` or `maps`."""
 
     name: str = "custom"
     trained_on: dict[str, str] = {}  # noqa: RUF012 - never altered
@@ -136,14 +136,23 @@ class Model:
         """How results name it; a different one means other results."""
         return Path(self.name).name
 
-    def score(self, source: Source, tile: int | None) -> tuple[np.ndarray, Explain]:
-        """A float32 map in [0, 1] at the size of `source.cube`, and how to get the pictures behind it."""
+    def saliency(self, cube: Cube) -> np.ndarray:
+        """A map (rows, cols) from 0 to 1 of a cube, which is cut down to the part that holds data."""
         raise NotImplementedError
+
+    def score(self, source: Source, tile: int | None) -> tuple[np.ndarray, Explain | None]:
+        """As `saliency`, for a method that needs the cube's survey, or that can give the pictures behind its map."""
+        return self.saliency(source.cube), None
 
     def maps(self, source: Source, tile: int | None) -> tuple[Maps, Explain]:
         """As `score`, for a method that can also tell where objects meet."""
-        saliency, explain = self.score(source, tile)
-        return Maps(saliency), explain
+        scored, explain = self.score(source, tile)
+        saliency = np.nan_to_num(np.array(scored, np.float32))
+        require(
+            saliency.shape == source.valid.shape and 0 <= saliency.min() <= saliency.max() <= 1,
+            f"The model {self.name} must give a map of shape {source.valid.shape} with values from 0 to 1.",
+        )
+        return Maps(saliency), explain or (lambda: Insight(describe_materials(source), (), source.box))
 
     def companions(self, path: Path) -> list[Path]:
         """Any files besides the cube's own that its result depends on."""
@@ -153,6 +162,7 @@ class Model:
         """From `maps` to objects."""
         return objects_of(*self.maps(source, selection.tile), source, selection)
 
+    @takes_reading
     def predict(
         self,
         cube: CubeLike,
@@ -165,7 +175,7 @@ class Model:
         erode: int = 0,
         tile: int | None = None,
         pixel_size: float | None = None,
-        **reading: Any,
+        **reading: Unpack[ReadOptions],
     ) -> Prediction:
         """Find the objects in one cube.
 
@@ -180,6 +190,9 @@ class Model:
             tile: For a model with one look: tiles of this side, or 0 for the whole. By default the shape decides.
             pixel_size: In millimetres, for sizes in the tables.
             reading: Options of `dmssn.read`.
+
+        Example:
+            >>> model.predict("tray.hdr", min_area=20).objects
         """
         selection = Selection(threshold, min_area, max_area, top, split_touching, erode, tile, pixel_size)
         whole = read(cube, **reading)

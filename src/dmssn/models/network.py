@@ -27,7 +27,7 @@ class NetworkModel(Model):
     def __init__(self, weights: Weights, device: torch.device, name: str) -> None:
         self.network, self.preparation = weights.network.to(device).eval(), weights.preparation
         self.device, self.name, self.trained_on = device, name, weights.trained_on
-        self.support, self.shift = weights.support, weights.shift
+        self.support, self.shift, self.seam_shift = weights.support, weights.shift, weights.seam_shift
         self.digest, self.stored = weights.digest(), weights.stored
         if self.network.sight:
             backbone(device)  # says now if it cannot be had, and not for each scene
@@ -82,7 +82,7 @@ class MultiScaleModel(NetworkModel):
         """See `NetworkModel`."""
         prepared = Prepared(source, self.preparation)
         explain = self._explanation(source, prepared.overview, max(prepared.levels.overview), prepared.ascending)
-        return prepared, look_at(self.network, prepared, self.shift), explain
+        return prepared, look_at(self.network, prepared, self.shift, self.seam_shift), explain
 
     def maps(self, source: Source, tile: int | None) -> tuple[Maps, Explain]:
         """See `Model`. It works in small blocks at any size, so `tile` changes nothing."""

@@ -68,7 +68,7 @@ class TaughtModel(Model):
 
     @cached_property
     def _names(self) -> Names | None:
-        return self.lesson and Names.fit(self.lesson)
+        return Names.fit(self.lesson) if self.lesson else None
 
     def look(self, source: Source) -> Looked:
         """Let the network see a scene. That serves this model, and any that further clicks give."""
@@ -97,7 +97,7 @@ class TaughtModel(Model):
         self._last = (seen, logits) if keep else None
         saliency = np.where(logits == seen.logits, seen.maps.saliency, torch.from_numpy(logits).sigmoid().numpy())
         clicks = [x.click for x in self.lesson.examples if x.scene == seen.key and x.adds]
-        return Maps(saliency, seen.maps.seams, self._names and Naming(seen, self._names, clicks))
+        return Maps(saliency, seen.maps.seams, Naming(seen, self._names, clicks) if self._names else None)
 
     def maps(self, source: Source, tile: int | None) -> tuple[Maps, Explain]:
         """See `Model`."""

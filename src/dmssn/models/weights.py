@@ -41,6 +41,7 @@ class Weights:
         trained_on: The name and fingerprint of each training scene.
         support: The shift and gain of `supported`, for a calibrated model with no close look.
         shift: What a model with a close look adds to its last logits, so that its best threshold is one half.
+        seam_shift: And what it adds to those of the seams, so that it parts objects best.
     """
 
     network: DMSSN
@@ -48,10 +49,11 @@ class Weights:
     trained_on: dict[str, str] = field(default_factory=dict)
     support: tuple[float, ...] = ()
     shift: float = 0
+    seam_shift: float = 0
 
     def digest(self) -> str:
         """A few characters that differ between models."""
-        crc = zlib.crc32(repr((self.support, self.shift)).encode())
+        crc = zlib.crc32(repr((self.support, self.shift, *[self.seam_shift] * bool(self.seam_shift))).encode())
         for tensor in self.network.state_dict().values():
             crc = zlib.crc32(tensor.cpu().numpy().tobytes(), crc)
         return f"{crc:08x}"
@@ -64,6 +66,7 @@ class Weights:
             "trained_on": self.trained_on,
             "support": self.support,
             "shift": self.shift,
+            "seam_shift": self.seam_shift,
         }
         return {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}, settings
 
@@ -84,7 +87,9 @@ class Weights:
             network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
             preparation = Preparation(**_tuples(settings["preparation"]))
             support, shift = tuple(settings.get("support", ())), settings.get("shift", 0)
-            return cls(network.eval(), preparation, settings["trained_on"], support, shift)
+            return cls(
+                network.eval(), preparation, settings["trained_on"], support, shift, settings.get("seam_shift", 0)
+            )
 
     @classmethod
     def load(cls, source: str | Path) -> Weights:

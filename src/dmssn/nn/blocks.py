@@ -98,17 +98,25 @@ class MSSBlock(nn.Module):
     """Attention and a feed-forward network, each after a group norm and inside a residual (equation 13)."""
 
     def __init__(
-        self, width: int, heads: int = 1, key_stride: int = 1, mlp_ratio: int = 4, dropout: float = 0,
+        self,
+        width: int,
+        heads: int = 1,
+        key_stride: int = 1,
+        mlp_ratio: int = 4,
+        dropout: float = 0,
         attention: Callable[[int, int, int], nn.Module] = MSSAttention,
-    ) -> None:  # fmt: skip
+    ) -> None:
         super().__init__()
         hidden = mlp_ratio * width
         self.norm = nn.GroupNorm(1, width)
         self.attention = attention(width, heads, key_stride)
         self.feed_forward = nn.Sequential(
-            nn.GroupNorm(1, width), nn.Conv2d(width, hidden, 1), _depthwise(hidden), nn.GELU(),
+            nn.GroupNorm(1, width),
+            nn.Conv2d(width, hidden, 1),
+            _depthwise(hidden),
+            nn.GELU(),
             nn.Conv2d(hidden, width, 1),
-        )  # fmt: skip
+        )
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, x: Tensor) -> Tensor:

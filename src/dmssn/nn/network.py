@@ -90,9 +90,16 @@ class DMSSN(nn.Module):
             self.mix = convolution(half + a.code, half)
         stages = max(a.levels) + 1 if a.levels else len(a.widths)
         self.backbone = MSST(
-            half if a.cues else a.code, a.widths[:stages], a.depths, a.heads, a.strides, a.key_strides, a.mlp_ratios,
-            a.block, a.dropout,
-        )  # fmt: skip
+            half if a.cues else a.code,
+            a.widths[:stages],
+            a.depths,
+            a.heads,
+            a.strides,
+            a.key_strides,
+            a.mlp_ratios,
+            a.block,
+            a.dropout,
+        )
         self.pyramid = FPN(a.widths, a.pyramid, a.levels, a.smooth)
         self.detail = DetailPath(a.pyramid, half, full) if a.cues and a.detail else None
         last, kernel = (full, 1) if self.detail else (a.pyramid, 3)

@@ -34,9 +34,12 @@ class PyramidalBlock(nn.Module):
         super().__init__()
         self.stride, self.added, narrow = stride, outputs - inputs, outputs // 4
         self.residual = nn.Sequential(
-            nn.BatchNorm2d(inputs), convolution(inputs, narrow, 1), convolution(narrow, narrow, 3, stride),
-            nn.Conv2d(narrow, outputs, 1, bias=False), nn.BatchNorm2d(outputs),
-        )  # fmt: skip
+            nn.BatchNorm2d(inputs),
+            convolution(inputs, narrow, 1),
+            convolution(narrow, narrow, 3, stride),
+            nn.Conv2d(narrow, outputs, 1, bias=False),
+            nn.BatchNorm2d(outputs),
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         """(batch, inputs, rows, cols) to (batch, outputs, rows / stride, cols / stride)."""

@@ -68,7 +68,7 @@ class Sight(UNet):
         logits = logits.float().clamp(-MOST_LOGIT, MOST_LOGIT)
         probability = logits[:, :1].sigmoid()
         with torch.autocast(logits.device.type, enabled=False):
-            cues = likeness_cues(sight.float(), adaptive_avg_pool2d(probability, sight.shape[2:]))
+            cues = likeness_cues(sight.float(), adaptive_avg_pool2d(probability, (sight.shape[2], sight.shape[3])))
         cues = interpolate(cues, logits.shape[2:], mode="bilinear")
         x = torch.cat([cues, squashed(probe.float()), logits / 4, 2 * probability], 1)
         change, gate = self.maps(x).chunk(2, 1)

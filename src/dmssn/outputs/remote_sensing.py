@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -10,21 +11,55 @@ from dmssn.cube import Cube, Georeference
 from dmssn.io.atomic import write_json
 from dmssn.io.formats.geotiff import write_tiff
 from dmssn.io.formats.images import write_png
-from dmssn.io.geojson import map_coordinates, on_earth, write_geojson
+from dmssn.io.geojson import features_of, map_coordinates, on_earth, write_geojson
 from dmssn.io.maps import map_files, map_suffix, write_map
 from dmssn.io.tables import write_csv
-from dmssn.report.remote_sensing import class_picture, write_class_page, write_detection_page
-from dmssn.results import Classification, Detection
+from dmssn.report.remote_sensing import (
+    CloseUps,
+    class_picture,
+    write_class_page,
+    write_detection_page,
+    write_search_page,
+)
+from dmssn.results import Classification, Detection, Search
 from dmssn.spectral.pixels import Pixels, stretched
 
 Colours = dict[int, tuple[int, ...]]
 CLASSIFIER = "classifier.safetensors"
+SEARCH_TABLES = ("detections.csv", "detections.geojson", "report.html")
 CLASS_TABLES = ("report.html", "metrics.json", "classes.csv", "confusion.csv")
+
+
+def score_path(scene: str | None, place: Georeference | None, format: str | None) -> Path:
+    """The score map of one cube, or of a scene among many."""
+    return Path(f"scores{'' if scene is None else '/' + scene}{map_suffix(format, place)}")
+
+
+def write_scores(
+    path: Path, scores: np.ndarray, place: Georeference | None, span: tuple[int, int] | None = None
+) -> None:
+    """A PNG holds the scores over this span, or over their own."""
+    if path.suffix == ".png":
+        scores = stretched(scores) if span is None else np.interp(scores, span, (0, 1))
+    write_map(path, scores.astype(np.float32), place)
+
+
+def _write_hits(stage: Path, hits: list[dict[str, Any]], places: Mapping[str | None, Georeference | None]) -> None:
+    rows, features = [], []
+    for hit in hits:
+        place = places[hit.get("scene")]
+        rows.append(
+            [*hit.values(), *(map_coordinates(place, [hit["row"], hit["col"]])[0].tolist() if place else ["", ""])]
+        )
+        features += features_of(place, [hit]) if place and on_earth(place) else []
+    write_csv(stage / "detections.csv", [*hits[0], "x", "y"], rows)
+    if features:
+        write_geojson(stage / "detections.geojson", features)
 
 
 def detection_files(place: Georeference | None, format: str | None, scored: bool) -> list[str]:
     """What `write_detection` writes."""
-    scores = map_files(Path(f"scores{map_suffix(format, place)}"))
+    scores = map_files(score_path(None, place, format))
     optional = {"metrics.json": scored, "detections.geojson": place and on_earth(place)}
     return [*map(str, scores), "detections.csv", "report.html", *(file for file, made in optional.items() if made)]
 
@@ -33,20 +68,20 @@ def write_detection(
     stage: Path, result: Detection, pixels: Pixels, method: str, truth: np.ndarray | None, format: str | None
 ) -> None:
     """The score map, the ranked list, any scores against the truth, and the page."""
-    place, hits = pixels.cube.georeference, result.detections
-    suffix = map_suffix(format, place)
-    scores = stretched(result.scores) if suffix == ".png" else result.scores
-    write_map(stage / f"scores{suffix}", scores.astype(np.float32), place)
-    places = [["", ""]] * len(hits)
-    if place:
-        places = map_coordinates(place, [(hit["row"], hit["col"]) for hit in hits]).tolist()
-    rows = ([*hit.values(), *xy] for hit, xy in zip(hits, places))
-    write_csv(stage / "detections.csv", ["rank", "row", "col", "score", "x", "y"], rows)
+    place = pixels.cube.georeference
+    write_scores(stage / score_path(None, place, format), result.scores, place)
+    _write_hits(stage, result.detections, {None: place})
     if result.metrics:
         write_json(stage / "metrics.json", result.metrics)
-    if place and on_earth(place):
-        write_geojson(stage / "detections.geojson", place, hits)
     write_detection_page(stage / "report.html", result, pixels, method, truth)
+
+
+def write_search(
+    stage: Path, result: Search, places: Mapping[Any, Georeference | None], pictures: CloseUps, method: str
+) -> None:
+    """`SEARCH_TABLES`."""
+    _write_hits(stage, result.detections, places)
+    write_search_page(stage / "report.html", result, pictures, method)
 
 
 def class_map_paths(tile: str | None, place: Georeference | None, format: str | None) -> list[Path]:
@@ -68,7 +103,7 @@ def write_class_maps(
 
 
 def write_class_tables(
-    stage: Path, result: Classification, pictures: Mapping[str, Image.Image], colours: Colours, method: str
+    stage: Path, result: Classification, pictures: Mapping[str, Image.Image], colours: Colours, method: str, tiles: int
 ) -> None:
     """`CLASS_TABLES`."""
     scores, columns = result.metrics, ["pixels", "precision", "recall", "f1"]
@@ -80,4 +115,4 @@ def write_class_tables(
     write_csv(stage / "classes.csv", ["class", *columns, "name"], rows)
     confusion = ([number, *row] for number, row in zip(classes, scores.get("confusion", ())))
     write_csv(stage / "confusion.csv", ["true class", *classes], confusion)
-    write_class_page(stage / "report.html", result, pictures, colours, method)
+    write_class_page(stage / "report.html", result, pictures, colours, method, tiles)

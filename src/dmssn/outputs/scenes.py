@@ -17,7 +17,7 @@ from dmssn.errors import require
 from dmssn.io.atomic import refuse_inputs
 from dmssn.io.cubes import CubeLike, input_files
 from dmssn.io.folders import scene_name
-from dmssn.io.geojson import on_earth, write_geojson
+from dmssn.io.geojson import features_of, on_earth, write_geojson
 from dmssn.io.maps import map_files, map_suffix, write_map
 from dmssn.outputs.folder import Folder
 from dmssn.outputs.journal import Journal
@@ -97,7 +97,7 @@ class SceneFolder(Folder):
             for path, values in zip(paths, (result.saliency, result.mask, labels)):
                 write_map(stage / path, values, place)
             if place and on_earth(place):
-                write_geojson(stage / "objects" / f"{record.name}.geojson", place, rows, result.labels)
+                write_geojson(stage / "objects" / f"{record.name}.geojson", features_of(place, rows, result.labels))
             with self.locked():
                 self._withdraw_tables()
                 if other := self._namesake(record):

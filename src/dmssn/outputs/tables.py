@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from dmssn.errors import reading
-from dmssn.io.atomic import write_json
-from dmssn.io.geojson import map_coordinates, on_earth, pixel_areas
+from dmssn.io.geojson import map_coordinates, on_earth, pixel_areas, write_geojson
 from dmssn.io.tables import csv_rows, number_cells
 from dmssn.outputs.records import Record
 from dmssn.results import Saliency
@@ -73,7 +72,7 @@ class Contents:
         """Take in one more scene."""
         self.columns |= dict.fromkeys(name for row in record.content["objects"][:1] for name in row)
         self.bands |= dict.fromkeys(record.content["bands"])
-        self.outlines |= {record.name: file for file in record.files if file.endswith(".geojson")}
+        self.outlines.update((record.name, file) for file in record.files if file.endswith(".geojson"))
         self.models[record.model] += 1
         self.settings.add(record.settings)
         self.total += len(record.content["objects"])
@@ -116,4 +115,4 @@ def write_layer(stage: Path, folder: Path, contents: Contents) -> None:
     for rank, feature in enumerate(features, 1):
         feature["properties"]["rank"] = rank
     if paths:
-        write_json(stage / LAYER, {"type": "FeatureCollection", "features": features})
+        write_geojson(stage / LAYER, features)

@@ -46,7 +46,7 @@ def palette(count: int) -> np.ndarray:
     colours = np.stack(np.meshgrid(levels, levels, levels), -1).reshape(-1, 3)
     # Lightness and two opponent colours, weighted about as the eye does: it tells greens apart least.
     places = colours @ np.array([(0.3, 0.55, 0.15), (0.6, -0.5, -0.1), (0.2, 0.25, -0.45)]).T
-    chosen, nearest = [], np.linalg.norm(places, axis=1)  # black stands for no data
+    chosen, nearest = list[int](), np.linalg.norm(places, axis=1)  # black stands for no data
     for _ in range(count):
         chosen.append(int(nearest.argmax()) if chosen else int(np.abs(colours - (30, 120, 210)).sum(1).argmin()))
         nearest = np.minimum(nearest, np.linalg.norm(places - places[chosen[-1]], axis=1))

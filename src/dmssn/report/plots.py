@@ -1,4 +1,4 @@
-"""Plots, drawn with matplotlib. `predict` never comes here, since the import is slow."""
+"""Plots, drawn with matplotlib. That is slow to import, so only drawing does."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from PIL import Image
 
 
@@ -21,15 +20,21 @@ class Plot:
     log_x: bool = False
 
 
-def _picture(figure: Figure) -> Image.Image:
+def _figure(width: float) -> Any:
+    from matplotlib.figure import Figure
+
+    return Figure((width, 3.6), layout="constrained")
+
+
+def _picture(figure: Any) -> Image.Image:
     stream = io.BytesIO()
     figure.savefig(stream, format="png", dpi=100)
     return Image.open(stream).convert("RGB")
 
 
-def line_plots(plots: Sequence[Plot]) -> Image.Image:
-    """Plots in a row."""
-    figure = Figure((4.4 * len(plots), 3.6), layout="constrained")
+def line_plots(plots: Sequence[Plot], width: float = 4.4) -> Image.Image:
+    """Plots in a row, each this many inches wide."""
+    figure = _figure(width * len(plots))
     for axes, plot in zip(figure.subplots(1, len(plots), squeeze=False)[0], plots):
         handles = [axes.plot(x, y, marker="." if len(x) < 40 else "")[0] for x, y in plot.lines.values()]
         axes.set(title=plot.title, xlabel=plot.x, ylabel=plot.y, xscale="log" if plot.log_x else "linear")
@@ -43,7 +48,7 @@ def object_statistics(shares: Sequence[float], centroids: np.ndarray) -> Image.I
     """The paper's figure 6: how much of each image its objects cover, and where their centroids (y, x) lie."""
     from scipy.ndimage import gaussian_filter
 
-    figure = Figure((8.4, 3.6), layout="constrained")
+    figure = _figure(8.4)
     sizes, places = figure.subplots(1, 2)
     sizes.hist(100 * np.array(shares), 20)
     sizes.set(title="Object size", xlabel="Share of the image (%)", ylabel="Images")

@@ -38,11 +38,14 @@ def _trees(canvas: Canvas, radius: float, groves: int, most: int) -> None:
     dice = canvas.dice
     looks = [
         canvas.look(
-            material(dice, "leaf") * dice.scale(0.6, 1.3), material(dice, NATURE) if dice.chance(0.25) else None,
-            contrast=dice.uniform(0.2, 0.7), patterns=FOLIAGE, grain=dice.scale(0.3, 0.9),
+            material(dice, "leaf") * dice.scale(0.6, 1.3),
+            material(dice, NATURE) if dice.chance(0.25) else None,
+            contrast=dice.uniform(0.2, 0.7),
+            patterns=FOLIAGE,
+            grain=dice.scale(0.3, 0.9),
         )
         for _ in range(dice.randint(1, 3))
-    ]  # fmt: skip
+    ]
     pen = canvas.pen().styled(dice.uniform(0.2, 0.8), radius * dice.uniform(0.3, 1.6), 0.2)
     for _ in range(groves):
         centre, row = canvas.anywhere(-0.1), np.exp(1j * dice.angle()) * dice.uniform(1, 5)

@@ -59,10 +59,18 @@ class Canvas:
         self.black_ground = False
 
     def look(
-        self, spectrum: np.ndarray, other: np.ndarray | None = None, *, contrast: float = 0.15,
-        patterns: Odds = NATURAL, grain: float = 1, gloss: float = 0, horizon: float | None = None,
-        opacity: float = 1, stretch: float | None = None,
-    ) -> int:  # fmt: skip
+        self,
+        spectrum: np.ndarray,
+        other: np.ndarray | None = None,
+        *,
+        contrast: float = 0.15,
+        patterns: Odds = NATURAL,
+        grain: float = 1,
+        gloss: float = 0,
+        horizon: float | None = None,
+        opacity: float = 1,
+        stretch: float | None = None,
+    ) -> int:
         """Define a surface, and return its number.
 
         Args:

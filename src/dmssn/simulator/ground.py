@@ -17,12 +17,15 @@ def object_looks(canvas: Canvas, kinds: Odds, size: float, first: np.ndarray | N
         spectra.append(material(dice, kinds) if dice.chance(0.55 if first is None else 0.2) else shade)
     return [
         canvas.look(
-            spectrum, dice.choice(spectra) if dice.chance(0.45) else None, contrast=dice.scale(0.08, 0.75),
-            patterns=PATTERNED, grain=dice.scale(0.7, 4) * max(size, 0.1),
+            spectrum,
+            dice.choice(spectra) if dice.chance(0.45) else None,
+            contrast=dice.scale(0.08, 0.75),
+            patterns=PATTERNED,
+            grain=dice.scale(0.7, 4) * max(size, 0.1),
             gloss=dice.choice([0, 0, dice.scale(0.05, 0.7)]),
         )
         for spectrum in spectra
-    ]  # fmt: skip
+    ]
 
 
 def _skyline(canvas: Canvas, height: float, rough: float) -> np.ndarray:

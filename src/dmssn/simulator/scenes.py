@@ -119,9 +119,15 @@ def _without_invisible(values: np.ndarray, ids: np.ndarray) -> np.ndarray:
 
 
 def simulate_scene(
-    seed: int, index: int = 0, *, size: int | tuple[int, int] | None = None, bands: int | None = None,
-    view: str | None = None, empty: bool | None = None, most_bands: int = 1000,
-) -> Simulated:  # fmt: skip
+    seed: int,
+    index: int = 0,
+    *,
+    size: int | tuple[int, int] | None = None,
+    bands: int | None = None,
+    view: str | None = None,
+    empty: bool | None = None,
+    most_bands: int = 1000,
+) -> Simulated:
     """Scene number `index` of a seed's endless series. Whatever is not given is drawn at random.
 
     Args:

@@ -65,9 +65,16 @@ def _add_kept(total: Array, values: Array, keep: Array, weight: float, missing: 
 
 @kernel
 def shrink_planar(
-    flat: Array, steps: Steps, channel: Array, weight: Array, missing: Missing, keep: Array, down: Taps, across: Taps,
+    flat: Array,
+    steps: Steps,
+    channel: Array,
+    weight: Array,
+    missing: Missing,
+    keep: Array,
+    down: Taps,
+    across: Taps,
     out: Array,
-) -> None:  # fmt: skip
+) -> None:
     """Area sums of the kept pixels into `out` (rows, cols, channels)."""
     cols = keep.shape[1]
     lines = np.empty((out.shape[2], cols), np.float32)
@@ -103,9 +110,16 @@ def _bin(spectrum: Array, channel: Array, weight: Array, out: Array) -> None:
 
 @kernel
 def shrink_packed(
-    flat: Array, steps: Steps, channel: Array, weight: Array, missing: Missing, keep: Array, down: Taps, across: Taps,
+    flat: Array,
+    steps: Steps,
+    channel: Array,
+    weight: Array,
+    missing: Missing,
+    keep: Array,
+    down: Taps,
+    across: Taps,
     out: Array,
-) -> None:  # fmt: skip
+) -> None:
     """As `shrink_planar`."""
     bands = len(channel)
     patch = np.empty(across[2].shape[1] * bands, np.float32)

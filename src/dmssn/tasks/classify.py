@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from dmssn.data.holdout import BUFFER, block_split, random_split
-from dmssn.errors import require, require_choice
+from dmssn.errors import require, require_choice, require_output
 from dmssn.guest import own_dice
-from dmssn.io.cubes import CubeLike, input_files
+from dmssn.io.cubes import CubeLike, ReadOptions, input_files, takes_reading
 from dmssn.io.maps import map_files
 from dmssn.io.masks import Legend
 from dmssn.methods.classifiers import fit_ensemble, fit_svm
@@ -98,7 +98,8 @@ def _block_scores(tiles: list[Tile], fit: _Fitting) -> tuple[dict[str, Any], str
     note = f" Classes not on both sides of the split are not scored: {', '.join(map(str, left))}." if left else ""
     return (
         scores,
-        f"Scored on spatial blocks with a buffer of {BUFFER} pixels; the map then learns from all labels.{note}",
+        f"A trial model was scored on spatial blocks with a buffer of {BUFFER} pixels; the map then learns from all "
+        f"labels.{note}",
     )
 
 
@@ -123,12 +124,24 @@ def _plan(tiles: list[Tile], fit: _Fitting, split: str, fraction: float) -> tupl
     return (tiles, *_block_scores(tiles, fit)) if split == "blocks" else (tiles, {}, "No labels were held out.")
 
 
+@takes_reading
 def classify(
-    cube: CubeLike, labels: Labels | None = None, output: PathLike | None = None, *, test_labels: Labels | None = None,
-    model: PathLike = "ensemble", split: str = "blocks", train_fraction: float = 0.15, epochs: int | None = None,
-    format: str | None = None, seed: int = 0, device: str = "auto", overwrite: bool = False,
-    progress: Progress | None = None, **reading: Any,
-) -> Classification:  # fmt: skip
+    cube: CubeLike,
+    labels: Labels | None = None,
+    output: PathLike | None = None,
+    *,
+    test_labels: Labels | None = None,
+    model: PathLike = "ensemble",
+    split: str = "blocks",
+    train_fraction: float = 0.15,
+    epochs: int | None = None,
+    format: str | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    overwrite: bool = False,
+    progress: Progress | None = None,
+    **reading: Unpack[ReadOptions],
+) -> Classification:
     """Give every pixel a class.
 
     Args:
@@ -148,7 +161,11 @@ def classify(
         overwrite: Replace earlier results.
         progress: Called as the work advances.
         reading: Options of `read`.
+
+    Example:
+        >>> dmssn.classify("field.hdr", "labels.tif", "results").metrics["oa"]
     """
+    require_output(output, format=format, overwrite=overwrite)
     require_choice("split", split, SPLITS)
     require(0 < train_fraction < 1, f"--train-fraction must lie between 0 and 1, not {train_fraction}.")
     saved = None if model in METHODS else Path(model)
@@ -157,7 +174,7 @@ def classify(
     require(saved or labels is not None, "Give the labels to learn from, or a saved classifier with --model.")
     loaded = Classifier.load(saved) if saved else None
     legend = Legend(loaded.names if loaded else None)
-    tiles, single = gather_tiles(cube, labels, test_labels, reading, legend)
+    tiles, single = gather_tiles(cube, labels, test_labels, dict(reading), legend)
     require(single or output, "A folder of tiles needs an output folder.")
     folder = Folder(output, "classify") if output else None
     paths = [class_map_paths(None if single else tile.name, tile.cube().georeference, format) for tile in tiles]
@@ -195,7 +212,7 @@ def classify(
         if folder:
             if not saved:
                 classifier.save(stage / CLASSIFIER)
-            write_class_tables(stage, result, pictures, colours, classifier.method)
+            write_class_tables(stage, result, pictures, colours, classifier.method, len(tiles))
             settings = {"labels": labels, "test_labels": test_labels, "split": split, "seed": seed, **reading}
             record = summary(folder, cube, os.fspath(model), settings)
             folder.commit_run(record, stage, overwrite, [*inputs, folder.path / CLASSIFIER])

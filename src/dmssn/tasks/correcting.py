@@ -76,8 +76,10 @@ class Correcting:
 
     def _cube_of(self, name: str) -> CubeLike:
         """An input, or a scene that was clicked when other inputs were given."""
-        record = None if name in self.jobs else self.folder.record(name)
-        cube = self.jobs[name].cube if name in self.jobs else record and whereabouts(record, self.folder.path)
+        if name in self.jobs:
+            return self.jobs[name].cube
+        record = self.folder.record(name)
+        cube = whereabouts(record, self.folder.path) if record else None
         if cube is None:
             raise InputError(f"{name} was clicked before, and its cube has moved. Give it among the inputs.")
         return cube

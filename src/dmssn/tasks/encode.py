@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import torch
@@ -14,10 +14,10 @@ from torch import Tensor
 
 from dmssn.cube import Cube, LazyArray
 from dmssn.errors import reading as opening
-from dmssn.errors import require
+from dmssn.errors import require, require_output
 from dmssn.guest import own_dice
 from dmssn.io.atomic import claim, writing
-from dmssn.io.cubes import CubeLike, cube_files, input_files, read, write_cube
+from dmssn.io.cubes import CubeLike, ReadOptions, cube_files, input_files, read, takes_reading, write_cube
 from dmssn.io.folders import find_cubes, stem
 from dmssn.io.tensors import read_tensors, write_tensors
 from dmssn.nn import BandReducer
@@ -82,11 +82,19 @@ def _blocks(pixels: Pixels, count: int, seed: int) -> list[Tensor]:
     return [torch.from_numpy(np.concatenate(part)) for part in zip(*parts)]
 
 
+@takes_reading
 def encode(
-    cube: CubeLike, output: PathLike, *, channels: int | None = None, codec: PathLike | None = None,
-    fit_on: Sequence[PathLike] = (), seed: int = 0, overwrite: bool = False, progress: Progress | None = None,
-    **reading: Any,
-) -> Encoding:  # fmt: skip
+    cube: CubeLike,
+    output: PathLike,
+    *,
+    channels: int | None = None,
+    codec: PathLike | None = None,
+    fit_on: Sequence[PathLike] = (),
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+    **reading: Unpack[ReadOptions],
+) -> Encoding:
     """Reduce a cube's bands with an autoencoder, and save its codec beside the result.
 
     Args:
@@ -99,6 +107,9 @@ def encode(
         overwrite: Replace earlier results.
         progress: Called as the fit advances.
         reading: Options of `read`.
+
+    Example:
+        >>> dmssn.encode("scene.hdr", "code.hdr", channels=8).mse
     """
     from dmssn.training.reducer import fit_reducer, principal_start, squared_error
 
@@ -144,7 +155,11 @@ def decode(file: PathLike, output: PathLike | None = None, *, overwrite: bool = 
     """Restore an encoded cube, lazily, in the original units and wavelengths; and write it if `output` is given.
 
     Bands that were bad or dead come back as zeros, marked bad.
+
+    Example:
+        >>> np.asarray(dmssn.decode("code.hdr"))
     """
+    require_output(output, overwrite=overwrite)
     code = read(file, band_axis=2)
     beside = codec_path(Path(file))
     require(beside.exists(), f"{file} has no codec beside it ({beside.name}). Give what encode wrote, with that file.")

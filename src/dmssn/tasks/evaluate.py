@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 from PIL import Image
@@ -131,6 +131,27 @@ def _evaluate(source: Path, masks: Path, protocol: str, split: str | None, progr
     return Evaluation(str(source), scores, images, notes, curves)
 
 
+class EvaluateOptions(TypedDict, total=False):
+    """The keywords of `evaluate`."""
+
+    protocol: str
+    split: str | None
+    csv: PathLike | None
+    plot: PathLike | None
+    overwrite: bool
+    progress: Progress | None
+
+
+@overload
+def evaluate(predictions: PathLike, masks: PathLike, **options: Unpack[EvaluateOptions]) -> Evaluation: ...
+
+
+@overload
+def evaluate(
+    predictions: list[str] | list[Path] | tuple[PathLike, ...], masks: PathLike, **options: Unpack[EvaluateOptions]
+) -> list[Evaluation]: ...
+
+
 def evaluate(
     predictions: PathLike | Sequence[PathLike],
     masks: PathLike,
@@ -153,6 +174,9 @@ def evaluate(
         plot: A PNG file for the precision-recall and ROC curves.
         overwrite: Replace these two files.
         progress: Called as images finish.
+
+    Example:
+        >>> dmssn.evaluate("results", "masks")["f1"]
     """
     require_choice("protocol", protocol, PROTOCOLS)
     require(not plot or Path(plot).suffix.lower() == ".png", f"{plot}: the plot's name must end in .png.")

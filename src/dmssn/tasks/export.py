@@ -16,11 +16,16 @@ from dmssn.models.network import NetworkModel
 
 
 def export(model: ModelLike, output: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
-    """Write a model's network with free height and width. It takes `model.inputs(cube)` and gives `logits`."""
+    """Write a model's network with free height and width. It takes `model.inputs(cube)` and gives `logits`.
+
+    Example:
+        >>> dmssn.export("universal", "universal.onnx")
+    """
     require(find_spec("onnx") and find_spec("onnxscript"), 'Export needs the onnx extra: pip install ".[onnx]".')
     loaded, path = load_model(model, "cpu"), Path(output)
     if not isinstance(loaded, NetworkModel):
-        raise InputError(f"{loaded.name} is a classical method, which has no network to export.")
+        raise InputError(f"{loaded.name} is not a plain network, so it cannot be exported.")
+    require(not loaded.network.sight, f"{loaded.name} needs its backbone, so it cannot be exported. Export universal.")
     claim([path], overwrite, [Path(loaded.name)])
     network, preparation, free = loaded.network, loaded.preparation, torch.export.Dim.DYNAMIC
     # Sides that no stride divides, so that none is taken for granted.

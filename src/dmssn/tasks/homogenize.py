@@ -1,12 +1,12 @@
 """`homogenize`: a cube as a few materials."""
 
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import torch
 
 from dmssn.errors import require
-from dmssn.io.cubes import CubeLike, read
+from dmssn.io.cubes import CubeLike, ReadOptions, read, takes_reading
 from dmssn.results import Materials
 from dmssn.spectral.mixture import fit_labeller, sample_indices
 from dmssn.spectral.objects import label_spectra
@@ -14,10 +14,21 @@ from dmssn.spectral.stream import Binning, gather, visit
 from dmssn.spectral.survey import survey
 
 
-def homogenize(cube: CubeLike, materials: int = 50, seed: int = 0, **reading: Any) -> Materials:
+@takes_reading
+def homogenize(cube: CubeLike, materials: int = 50, seed: int = 0, **reading: Unpack[ReadOptions]) -> Materials:
     """Give each pixel its most likely material under a Gaussian mixture, and average each one (equations 1-2).
 
-    Works at the cube's own size, in every band and in its units. `reading` holds options of `read`.
+    Works at the cube's own size, in every band and in its units.
+
+    Args:
+        cube: A cube, a path or an array.
+        materials: At most this many; 50 by default, as in the paper.
+        seed: For the sample and the mixture's start.
+        reading: Options of `read`.
+
+    Example:
+        >>> materials = dmssn.homogenize("scene.hdr", materials=20)
+        >>> materials.spectra[materials.labels]
     """
     require(1 <= materials <= 1000, f"materials must be from 1 to 1,000, not {materials}.")
     cube = read(cube, **reading).loaded()

@@ -2,14 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from dmssn.cube import Cube
-from dmssn.errors import InputError, require
+from dmssn.errors import InputError, require, require_output
 from dmssn.io.atomic import claim
-from dmssn.io.cubes import CubeLike, input_files, read
+from dmssn.io.cubes import CubeLike, ReadOptions, input_files, read, takes_reading
 from dmssn.io.datasets import is_data_set
 from dmssn.io.folders import scan
 from dmssn.io.formats import READERS, envi
@@ -57,10 +57,15 @@ def _library(path: Path) -> dict[str, Any] | None:
     }
 
 
+@takes_reading
 def info(
-    source: CubeLike, *, rgb: PathLike | None = None, figure: PathLike | None = None, overwrite: bool = False,
-    **reading: Any,
-) -> dict[str, Any]:  # fmt: skip
+    source: CubeLike,
+    *,
+    rgb: PathLike | None = None,
+    figure: PathLike | None = None,
+    overwrite: bool = False,
+    **reading: Unpack[ReadOptions],
+) -> dict[str, Any]:
     """Describe a cube from its metadata, list the scenes of a folder, or check a data set scene by scene.
 
     Args:
@@ -69,14 +74,18 @@ def info(
         figure: For a data set: save the sizes and centroids of its objects (the paper's figure 6).
         overwrite: Replace that picture.
         reading: Options of `read`.
+
+    Example:
+        >>> dmssn.info("scene.hdr")["wavelengths"]
     """
+    require_output(rgb or figure, overwrite=overwrite)
     for path in rgb, figure:
         require(not path or Path(path).suffix.lower() in (".png", ".jpg", ".jpeg"), f"{path} must end in .png or .jpg.")
     if isinstance(source, str | os.PathLike) and is_data_set(Path(source)):
         from dmssn.tasks.data_check import check_data_set
 
         require(not rgb, f"{source} is a data set; --rgb takes one cube.")
-        return check_data_set(Path(source), Path(figure) if figure else None, overwrite, reading)
+        return check_data_set(Path(source), Path(figure) if figure else None, overwrite, dict(reading))
     if isinstance(source, str | os.PathLike) and (library := _library(Path(source))):
         return library
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
@@ -84,7 +93,7 @@ def info(
         passed_over = {"passed_over": {str(path): why for path, why in held.passed_over.items()}}
         if len(held.scenes) != 1:
             require(not rgb and not figure, f"{source} holds several scenes; --rgb takes one, and --figure a data set.")
-            return {"path": str(source), **_scenes(held.named, reading), **passed_over}
+            return {"path": str(source), **_scenes(held.named, dict(reading)), **passed_over}
         return info(read(source, **reading), rgb=rgb, figure=figure, overwrite=overwrite) | passed_over
     cube = read(source, **reading)
     require(not figure, f"{cube.name} is one cube; --figure takes a data set.")

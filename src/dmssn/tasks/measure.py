@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack, overload
 
-from dmssn.errors import require
-from dmssn.io.cubes import CubeLike
+from dmssn.errors import require, require_output
+from dmssn.io.cubes import CubeLike, ReadOptions, takes_reading
 from dmssn.io.folders import find_cubes, find_maps, scene_name
 from dmssn.models.given import GivenMasks, MaskLike
 from dmssn.models.prediction import Prediction
@@ -29,6 +29,32 @@ def _paired(cubes: CubeLike, masks: MaskLike, raw_frames: bool) -> GivenMasks:
     return GivenMasks(lambda path: found[scene_name(path or Path())])
 
 
+class MeasureOptions(ReadOptions, total=False):
+    """The keywords of `measure` that mean the same with and without an output folder."""
+
+    erode: int
+    pixel_size: float | None
+
+
+@overload
+def measure(cubes: CubeLike, masks: MaskLike, output: None = None, **options: Unpack[MeasureOptions]) -> Prediction: ...
+
+
+@overload
+def measure(
+    cubes: CubeLike,
+    masks: MaskLike,
+    output: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+    progress: Progress | None = None,
+    **options: Unpack[MeasureOptions],
+) -> Batch: ...
+
+
+@takes_reading
 def measure(
     cubes: CubeLike,
     masks: MaskLike,
@@ -40,7 +66,7 @@ def measure(
     overwrite: bool = False,
     resume: bool = False,
     progress: Progress | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadOptions],
 ) -> Prediction | Batch:
     """Measure the objects of masks: their shapes, places and spectra.
 
@@ -59,9 +85,13 @@ def measure(
 
     Returns:
         The cube's `Prediction` or, with `output`, a `Batch` that lists what was done and what failed.
+
+    Example:
+        >>> [found.length for found in dmssn.measure("tray.hdr", "tray.png").objects]
     """
+    require_output(output, format=format, overwrite=overwrite, resume=resume)
     model = _paired(cubes, masks, bool(reading.get("mosaic")))
-    options = {"erode": erode, "pixel_size": pixel_size, **reading}
+    options: dict[str, Any] = {"erode": erode, "pixel_size": pixel_size, **reading}
     if output is None:
         return model.predict(cubes, **options)
     return run_batch([cubes], model, SceneFolder(output, format), options, overwrite, resume, progress)

@@ -14,9 +14,17 @@ from dmssn.spectral.stream import in_threads
 
 
 def simulate(
-    output: str | os.PathLike[str], count: int, *, seed: int = 0, bands: int | None = None, size: int = 256,
-    view: str | None = None, empty: bool = False, overwrite: bool = False, progress: Progress | None = None,
-) -> list[Path]:  # fmt: skip
+    output: str | os.PathLike[str],
+    count: int,
+    *,
+    seed: int = 0,
+    bands: int | None = None,
+    size: int = 256,
+    view: str | None = None,
+    empty: bool = False,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> list[Path]:
     """Write `cubes/` in ENVI and `masks/` in PNG, and return the cubes' headers.
 
     Args:
@@ -29,6 +37,9 @@ def simulate(
         empty: Make scenes with no object.
         overwrite: Replace earlier scenes.
         progress: Called as scenes finish.
+
+    Example:
+        >>> headers = dmssn.simulate("scenes", 10, bands=60, view="table")
     """
     require(1 <= count <= 1_000_000, f"The count must be from 1 to 1,000,000, not {count}.")
     require(bands is None or 3 <= bands <= 1000, f"--bands must be from 3 to 1,000, not {bands}.")
@@ -57,6 +68,9 @@ def demo(output: str | os.PathLike[str] = "demo") -> dict[str, dict[str, float]]
 
     Returns:
         The scores from all bands, and those of the same model from the colour picture alone.
+
+    Example:
+        >>> dmssn.demo("demo")["all 120 bands"]["f1"]
     """
     from dmssn.metrics import saliency
     from dmssn.models.loading import shared_model

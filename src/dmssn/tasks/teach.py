@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Unpack
 
 from dmssn.cube import Cube
-from dmssn.errors import InputError, require
+from dmssn.errors import InputError, require, require_output
 from dmssn.inference.scene import Source
 from dmssn.io.clicks import read_clicks
-from dmssn.io.cubes import CubeLike, ReadOptions, read
+from dmssn.io.cubes import CubeLike, ReadOptions, read, takes_reading
 from dmssn.models.loading import ModelLike, load_model, shared_model
 from dmssn.models.network import NetworkModel
 from dmssn.models.taught import Looked, TaughtModel, require_replaceable
@@ -52,7 +52,7 @@ def _checked(cube: Cube, given: Iterable[Sequence[object]], labels: list[str]) -
         except (TypeError, ValueError):
             row = col = label = None
         require(
-            all(isinstance(x, Real) and abs(x) < 1e12 for x in (row, col)),
+            all(isinstance(x, Real) and abs(float(x)) < 1e12 for x in (row, col)),
             f"{item!r} is not a click on {cube.name}. Give (row, col, label).",
         )
         click = Click(round(row), round(col), spelt(label, labels))  # type: ignore[call-overload]
@@ -73,6 +73,7 @@ def _require_nothing_lost(path: Path, model: TaughtModel) -> None:
     require(not lost, f"{path} holds {lost} other clicks. Go on from it with --from, or add --overwrite.")
 
 
+@takes_reading
 def teach(
     clicks: PathLike | Sequence[tuple[CubeLike, Sequence[tuple[int, int, str]]]],
     output: PathLike | None = None,
@@ -100,6 +101,7 @@ def teach(
         >>> model.predict("next_tray.hdr").objects[0].label
         'wheat'
     """
+    require_output(output, overwrite=overwrite)
     if output is not None:
         require_replaceable(Path(output))
     pairs = read_clicks(Path(clicks)).items() if isinstance(clicks, str | os.PathLike) else list(clicks)

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from functools import partial
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from dmssn.data.samples import ArraySample, Sample, SimulatedSample
 from dmssn.errors import require, require_choice
 from dmssn.guest import own_dice
 from dmssn.io.atomic import refuse_inputs
-from dmssn.io.cubes import CubeLike, read
+from dmssn.io.cubes import CubeLike, ReadOptions, read, takes_reading
 from dmssn.io.datasets import DataSet, is_data_set, read_data_set
 from dmssn.io.folders import RECORDS
 from dmssn.io.masks import mask_ids
@@ -95,14 +95,27 @@ def _named_start(from_: PathLike) -> Weights | None:
     return None if from_ == "scratch" else Weights.load(os.fspath(from_))
 
 
+@takes_reading
 def train(
-    data: PathLike | Sequence[tuple[CubeLike, np.ndarray]], output: PathLike, *, preset: str | None = None,
+    data: PathLike | Sequence[tuple[CubeLike, np.ndarray]],
+    output: PathLike,
+    *,
+    preset: str | None = None,
     from_: PathLike | None = None,
-    config: PathLike | dict[str, Any] | None = None, epochs: int | None = None, split: str | None = None,
-    seed: int | None = None, resume: bool = False, overwrite: bool = False, cache: PathLike | None = None,
-    device: str = "auto", devices: int = 1, nodes: int = 1, precision: str = "auto", progress: Progress | None = None,
-    **reading: Any,
-) -> Run:  # fmt: skip
+    config: PathLike | dict[str, Any] | None = None,
+    epochs: int | None = None,
+    split: str | None = None,
+    seed: int | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    cache: PathLike | None = None,
+    device: str = "auto",
+    devices: int = 1,
+    nodes: int = 1,
+    precision: str = "auto",
+    progress: Progress | None = None,
+    **reading: Unpack[ReadOptions],
+) -> Run:
     """Train a model, and write `model.safetensors` and `report.html` in the run's folder.
 
     Args:
@@ -125,6 +138,10 @@ def train(
         precision: `auto`, `32`, `bf16-mixed` or `16-mixed`.
         progress: Called as the work advances.
         reading: Options of `read`.
+
+    Example:
+        >>> run = dmssn.train("data", "run", epochs=5)
+        >>> dmssn.predict("scene.hdr", model=run.model)
     """
     folder, simulated = (
         Path(output),
@@ -142,7 +159,7 @@ def train(
         _claim(folder, resume, overwrite, [model_path(from_)] if from_ else [])
     files: Sequence[FileSample | ArraySample]
     if isinstance(data, str | os.PathLike):
-        files, test = ([], []) if simulated else _file_samples(Path(data), split, reading)
+        files, test = ([], []) if simulated else _file_samples(Path(data), split, dict(reading))
     else:
         require(len(data) and not split, "Give at least one (cube, mask) pair, and no split.")
         pairs = [(read(cube, **reading), mask_ids(np.asarray(mask))) for cube, mask in data]

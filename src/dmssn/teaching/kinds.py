@@ -24,12 +24,14 @@ ANCHOR = 40  # an example's own pixels count as this many of the scenes'
 # In log density below a Gaussian's peak, for each dimension: pixels within the first start out as its own, and it says
 # nothing of those beyond the second.
 WITHIN, BEYOND = 1.5, 4.0
-LEAST_ODDS, GAIN = 1.5, 2.0  # above these log odds over all else, each unit moves a pixel by this many logits
+LEAST_ODDS = 1.5  # in logs, for an example over all else
+ADDING_GAIN, DROPPING_GAIN = 3.0, 2.0  # logits for each unit above that; dropping a true object is the worse mistake
 SPARE = 2.5  # an example moves pixels by this much more than it takes to overturn the network on its own region
 FULL_SHIFT = 12.0  # and by this much if it is an object that the network had right
 DISTINCT = (0.8, 0.95)  # how probably its pixels are its own when it starts to count, and when it counts in full
 UNLIKE_BACKGROUND = 3.0  # in log odds
 TIPPING, GAP_AREA = 3.0, 200  # a gap of background in an object, of this many pixels, moves pixels by so much
+FAINT = 5  # what the network missed may differ very little, so it is sought in a space of this spread
 TELLING_AREA = 40  # a part of an object with fewer pixels says less of other things
 
 
@@ -42,12 +44,14 @@ class Side:
         mixture: Their Gaussians come first.
         most: The logits that each of those may move a pixel by.
         entire: Whether each is a whole object that the network had found.
+        gain: Logits for each unit of log odds.
     """
 
     space: Space
     mixture: Mixture
     most: Tensor
     entire: Tensor
+    gain: float
 
     def shifts(self, spectra: Tensor) -> Tensor:
         """Each example's logits from 0 up, (examples, pixels)."""
@@ -56,7 +60,7 @@ class Side:
         odds = likeness[:count] - (self.mixture.peaks[:count, None] - BEYOND * points.shape[1])
         if count < len(likeness):
             odds = odds.minimum(likeness[:count] - likeness[count:].amax(0) - LEAST_ODDS)
-        return (GAIN * odds).minimum(self.most[:, None]).clamp_(min=0)
+        return (self.gain * odds).minimum(self.most[:, None]).clamp_(min=0)
 
 
 def _settled(space: Space, samples: list[Tensor], unclicked: Tensor, around: Tensor) -> Mixture:
@@ -108,7 +112,13 @@ def _side(space: Space, own: list[Example], others: list[Example], unclicked: Te
             trust *= _trust((likeness - ground.log_densities(points).amax(0) - UNLIKE_BACKGROUND).sigmoid().mean())
         is_gap = not example.adds and not example.whole and example.region.mask.sum() >= GAP_AREA
         most.append(max(trust * shift, TIPPING * is_gap))
-    return Side(space, mixture, torch.tensor(most, dtype=torch.float32), torch.tensor([[x.entire] for x in own]))
+    return Side(
+        space,
+        mixture,
+        torch.tensor(most, dtype=torch.float32),
+        torch.tensor([[x.entire] for x in own]),
+        ADDING_GAIN if own[0].adds else DROPPING_GAIN,
+    )
 
 
 @dataclass(frozen=True)
@@ -127,7 +137,7 @@ class Kinds:
         adds, drops = ([x for x in lesson.examples if x.adds == adding] for adding in (True, False))
         adding = dropping = None
         if adds:
-            adding = _side(Space.fit(samples), adds, drops, background, None)
+            adding = _side(Space.fit(samples, spread=FAINT), adds, drops, background, None)
         if drops:
             thin = len(background) and 2 * sum(example.region.is_thin for example in drops) >= len(drops)
             space = Space.fit(samples, background.median(0).values.exp() if thin else None)

@@ -151,7 +151,7 @@ class Lesson:
 
     def stored(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """As arrays and JSON."""
-        arrays, examples = {}, []
+        arrays, examples = dict[str, np.ndarray](), []
         for key, scene in self.scenes.items():
             arrays |= {f"{key}/objects": scene.objects.numpy(), f"{key}/background": scene.background.numpy()}
         for number, x in enumerate(self.examples):

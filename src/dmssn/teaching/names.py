@@ -17,7 +17,7 @@ QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 # What objects of one name differ by at least, all in logarithms: in a band, in brightness and in area.
 COLOUR, LIGHT, AREA = 0.025, 0.2, 0.4
 RIDGE = 0.05
-STRANGE = 3.5  # an object is unknown if its colour or brightness is this many such differences from every example's
+STRANGE = 4.5  # an object is unknown if its colour or brightness is this many such differences from every example's
 
 
 def described(spectra: Array, owners: Array, areas: Array) -> Array:

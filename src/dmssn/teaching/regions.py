@@ -55,9 +55,9 @@ def _at_level(seen: Seen, logits: Array, factor: int, row: int, col: int) -> tup
     objects, seams = (resize_area(x, planes.shape[1:], factor) for x in (logits[box], seams))
     maps = torch.from_numpy(np.stack([objects, as_logits(seams)]))
     pointed = _pointed(planes, maps, row // factor - top, col // factor - left, adding)
-    pointed = interpolate(pointed[None, None], scale_factor=factor, mode="bilinear")[0, 0].numpy()
+    finest = interpolate(pointed[None, None], scale_factor=factor, mode="bilinear")[0, 0].numpy()
     wrong = ((logits[box] < 0) == adding) & seen.source.valid[box]
-    wrong &= pointed[: len(wrong), : wrong.shape[1]] > 0
+    wrong &= finest[: len(wrong), : wrong.shape[1]] > 0
     at = row - box[0].start, col - box[1].start
     wrong[at] = True
     pieces = ndimage.label(wrong, np.ones((3, 3)))[0]

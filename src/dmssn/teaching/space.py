@@ -33,7 +33,7 @@ def _contrasts(spectra: Tensor, ground: Tensor | None) -> Tensor:
 
 @dataclass(frozen=True)
 class Space:
-    """Principal components of log spectra, scaled to a total variance near 1.
+    """Principal components of log spectra, scaled to a total deviation of 1 or more.
 
     Attributes:
         mean: (broad bands,).
@@ -48,8 +48,8 @@ class Space:
     ground: Tensor | None = None
 
     @classmethod
-    def fit(cls, samples: Iterable[Tensor], ground: Tensor | None = None) -> Space:
-        """Each sample has the same say, however few its pixels."""
+    def fit(cls, samples: Iterable[Tensor], ground: Tensor | None = None, spread: float = 1) -> Space:
+        """Each sample has the same say, however few its pixels. A greater `spread` lets mixtures see finer."""
         samples = [_contrasts(sample, ground).double() for sample in samples if len(sample)]
         mean = torch.stack([sample.mean(0) for sample in samples]).mean(0)
         covariance = torch.stack([(x - mean).T @ (x - mean) / len(x) for x in samples]).mean(0)
@@ -61,7 +61,7 @@ class Space:
         else:
             drift = torch.block_diag(CONTRAST_DRIFT**2 * drift, drift.new_tensor([[COVER**2]]))
         variances, axes = torch.linalg.eigh(covariance + drift)
-        axes = axes[:, -DIMENSIONS:] / variances.sum().sqrt()
+        axes = spread * axes[:, -DIMENSIONS:] / variances.sum().sqrt()
         return cls(mean.float(), axes.float(), axes.T @ drift @ axes, ground)
 
     def __call__(self, spectra: Tensor) -> Tensor:

@@ -195,8 +195,13 @@ def fit(task: Task, hardware: Hardware, checkpoint: Path | None = None, progress
     with log_level(logging.ERROR, "lightning.pytorch", "lightning.fabric"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
         trainer = lightning.Trainer(
-            max_epochs=task.schedule.epochs, gradient_clip_val=task.schedule.clip or None,
-            logger=False, enable_checkpointing=False, enable_progress_bar=False, enable_model_summary=False,
-            use_distributed_sampler=False, **hardware.options(),
-        )  # fmt: skip
+            max_epochs=task.schedule.epochs,
+            gradient_clip_val=task.schedule.clip or None,
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            use_distributed_sampler=False,
+            **hardware.options(),
+        )
         trainer.fit(task, ckpt_path=checkpoint if checkpoint and checkpoint.exists() else None)

@@ -35,9 +35,15 @@ class PatchTask(Task):
 
 
 def fit_patches(
-    patches: np.ndarray, classes: np.ndarray, count: int, msst: bool, seed: int, epochs: int | None, device: str,
+    patches: np.ndarray,
+    classes: np.ndarray,
+    count: int,
+    msst: bool,
+    seed: int,
+    epochs: int | None,
+    device: str,
     progress: Progress | None,
-) -> dict[str, np.ndarray]:  # fmt: skip
+) -> dict[str, np.ndarray]:
     """The last epoch's weights: no labels are held out to pick one. By default, about `STEPS` steps or 8 epochs."""
     network = PyResNet(patches.shape[-1], count, msst)
     epochs = epochs or max(8, round(STEPS / -(-len(classes) // BATCH)))

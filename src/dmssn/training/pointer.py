@@ -56,7 +56,7 @@ def _an_object(truth: Array, seams: Array, dice: random.Random) -> Array:
     if not count:
         return truth
     nearest = cores[tuple(ndimage.distance_transform_edt(cores == 0, return_distances=False, return_indices=True))]
-    return truth & (nearest == dice.choices(range(1, count + 1), np.bincount(cores.ravel())[1:] ** 0.5)[0])
+    return truth & (nearest == dice.choices(range(1, count + 1), (np.bincount(cores.ravel())[1:] ** 0.5).tolist())[0])
 
 
 def _mistake(patch: Patch, dice: random.Random) -> tuple[Array, Array]:
@@ -81,7 +81,7 @@ def _mistake(patch: Patch, dice: random.Random) -> tuple[Array, Array]:
     (missed, count), (false, _) = ndimage.label(truth & ~found), ndimage.label(found & ~truth)
     regions = np.where(false > 0, false + count, missed) * (patch.truth[0] >= 0).numpy()
     areas = np.bincount(regions.ravel())[1:]
-    return logits, regions == (dice.choices(range(1, len(areas) + 1), areas**2.0)[0] if len(areas) else -1)
+    return logits, regions == (dice.choices(range(1, len(areas) + 1), (areas**2.0).tolist())[0] if len(areas) else -1)
 
 
 def _clicked(patch: Patch, dice: random.Random) -> tuple[Tensor, Tensor] | None:

@@ -113,10 +113,17 @@ def _inherit(network: DMSSN, start: DMSSN, own_units: bool) -> dict[str, torch.T
 
 
 def run_training(
-    samples: Sequence[Sample], recipe: Recipe, folder: Path, start: Weights | None = None, *, resume: bool = False,
-    hardware: Hardware = Hardware(), cache: Path | None = None, progress: Progress | None = None,
+    samples: Sequence[Sample],
+    recipe: Recipe,
+    folder: Path,
+    start: Weights | None = None,
+    *,
+    resume: bool = False,
+    hardware: Hardware = Hardware(),
+    cache: Path | None = None,
+    progress: Progress | None = None,
     fingerprints: dict[str, str] | None = None,
-) -> Run:  # fmt: skip
+) -> Run:
     """Prepare the scenes, train the teacher, then DMSSN; from `start`'s weights wherever their shapes fit."""
     hardware.options()
     rank, keys = hardware.rank, in_threads(lambda sample: sample.key(), samples)
@@ -153,7 +160,7 @@ def run_training(
     trained_on = (start.trained_on if start else {}) | (fingerprints or {})
     weights = Weights(network, recipe.preparation, trained_on=trained_on)
     if start:
-        weights = replace(weights, support=start.support, shift=start.shift)
+        weights = replace(weights, support=start.support, shift=start.shift, seam_shift=start.seam_shift)
     validation, model = list(scenes["validation"].values()), folder / MODEL
     task = SaliencyTask(
         weights,

@@ -1,4 +1,4 @@
-"""Who may talk to the server: only a page that it served, opened with the secret, on this machine or through a tunnel."""
+"""Who may talk to the server: only its own page, opened with the secret, on this machine or through a tunnel."""
 
 import re
 import secrets

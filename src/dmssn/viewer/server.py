@@ -14,8 +14,8 @@ from typing import Any, Unpack
 
 import uvicorn
 
-from dmssn.errors import InputError, require_known
-from dmssn.io.cubes import ReadOptions
+from dmssn.errors import InputError
+from dmssn.io.cubes import ReadOptions, takes_reading
 from dmssn.models.loading import ModelLike
 from dmssn.outputs.scenes import SceneFolder
 from dmssn.tasks.correcting import Correcting
@@ -42,6 +42,7 @@ def _until_stopped() -> Iterator[None]:
         yield
 
 
+@takes_reading
 def view(
     source: PathLike | Sequence[PathLike],
     output: PathLike,
@@ -72,7 +73,6 @@ def view(
     Example:
         >>> dmssn.view("trays", "results", port=8765, browser=False)
     """
-    require_known("view", reading, ReadOptions)
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     options: dict[str, Any] = {"threshold": threshold, "min_area": min_area, "pixel_size": pixel_size, **reading}
     with ExitStack() as stack:

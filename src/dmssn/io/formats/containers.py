@@ -16,9 +16,16 @@ from dmssn.guest import no_warnings
 from dmssn.io.atomic import writing
 
 KINDS = {
-    ".mat": "MAT", ".h5": "HDF5", ".hdf5": "HDF5", ".he5": "HDF5", ".hdf": "HDF5", ".nc": "NetCDF", ".nc4": "NetCDF",
-    ".npy": "NPY", ".npz": "NPZ",
-}  # fmt: skip
+    ".mat": "MAT",
+    ".h5": "HDF5",
+    ".hdf5": "HDF5",
+    ".he5": "HDF5",
+    ".hdf": "HDF5",
+    ".nc": "NetCDF",
+    ".nc4": "NetCDF",
+    ".npy": "NPY",
+    ".npz": "NPZ",
+}
 
 
 @dataclass(frozen=True)

@@ -106,11 +106,15 @@ def read_tiff(path: Path, band_axis: int | None = None) -> Cube:
         gain, offset = (np.array(values)[np.array(bands) - 1] for values in (file.scales, file.offsets))
         placed = not file.transform.is_identity and not file.transform.is_degenerate
         cube = Cube(
-            LazyArray((*file.shape, len(bands)), dtype, fetch), *_band_metadata(file, path, bands),
-            gain if gain.all() and (gain != 1).any() else None, offset if offset.any() else None, file.nodata,
+            LazyArray((*file.shape, len(bands)), dtype, fetch),
+            *_band_metadata(file, path, bands),
+            gain if gain.all() and (gain != 1).any() else None,
+            offset if offset.any() else None,
+            file.nodata,
             Georeference(tuple(file.transform)[:6], file.crs.to_wkt() if file.crs else None) if placed else None,
-            path, {"format": "GeoTIFF" if placed else "TIFF", "band axis": "from the metadata"},
-        )  # fmt: skip
+            path,
+            {"format": "GeoTIFF" if placed else "TIFF", "band axis": "from the metadata"},
+        )
         fetch(slice(file.height - 1, file.height), slice(file.width - 1, file.width))  # a cut-off file fails here
         cube = _with_header(cube, path)
         if band_axis is None or band_axis % 3 == 2:
