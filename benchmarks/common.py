@@ -54,7 +54,7 @@ def busy_cubes(folder: str | Path) -> dict[str, Path]:
     """Three cubes of 1240 x 1680 x 200, stored as HSOD-BIT's are. They are made if they are not in the folder."""
     makers = {
         "cube": _yardstick,
-        "tray": lambda path: _store_simulated(path, tray_scan(3, 0, SIZE, 24, rows=31).cube),
+        "tray": lambda path: _store_simulated(path, tray_scan(3, 0, SIZE, 24, rows=31, tile=False).cube),
         "clutter": lambda path: _store_simulated(path, simulate_scene(3, size=SIZE, bands=24, view="flight").cube),
     }
     Path(folder).mkdir(parents=True, exist_ok=True)

@@ -1,17 +1,23 @@
-"""The end of `make weights`: store the tensors of a run that differ from the bundled model's, as `universal-large`.
+"""The end of `make weights`: calibrate a run on the usual mix of scenes, and store it as `universal-large`.
 
 python scripts/finish_large.py RUN
 """
 
 import sys
+from pathlib import Path
 
 import numpy as np
+from finish_weights import SCENES, SEED
 
+from dmssn.data.samples import SimulatedSample
 from dmssn.io.tensors import write_tensors
 from dmssn.models.weights import LARGE, Weights
+from dmssn.training.calibration import calibrate
 
 if __name__ == "__main__":
+    samples = [SimulatedSample(SEED, index) for index in range(SCENES)]
+    calibrate(Path(sys.argv[1], "model.safetensors"), samples, lambda: None)
     (arrays, settings), (base, _) = Weights.load(sys.argv[1]).stored(), Weights.load("universal").stored()
     own = {name: array for name, array in arrays.items() if name not in base or not np.array_equal(array, base[name])}
     write_tensors(LARGE, "model", own, settings)
-    print(f"{len(own)} of {len(arrays)} tensors, {LARGE.stat().st_size / 1e6:.1f} MB.")
+    print(f"{LARGE.stat().st_size / 1e6:.1f} MB; the shifts are {settings['shift']} and {settings['seam_shift']}.")

@@ -10,7 +10,7 @@ from dmssn.cube import Cube
 from dmssn.data.patches import UNLABELLED, make_patches, seams, target
 from dmssn.inference.levels import BASE_AREA
 from dmssn.inference.prepare import Prepared
-from dmssn.inference.scene import Preparation, Scene, Source, prepare
+from dmssn.inference.scene import Preparation, Scene, Source
 from dmssn.inference.sight import sight
 from dmssn.nn import Architecture
 from dmssn.spectral.resample import nearest_index
@@ -72,7 +72,7 @@ def make_example(
     else:
         scene, close = source.reduce(preparation), {}
         source.require_data(scene.valid)
-    example, image = prepare(scene)
+    example, image = dict(scene.inputs), scene.prepared[1]
     example |= _mosaic(scene, image, example, 4 if preparation.relative else 8) | close
     example["target"] = target(labels, scene.valid).half()
     if "labels" in example:

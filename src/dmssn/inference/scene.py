@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -13,6 +12,7 @@ from torch import Tensor
 from dmssn.cube import Cube
 from dmssn.errors import require
 from dmssn.inference.cues import cues, relative_values
+from dmssn.lazy import cached_property
 from dmssn.spectral.mixture import find_materials
 from dmssn.spectral.resample import interpolation_matrix, position_matrix
 from dmssn.spectral.stream import Binning, shrink
@@ -90,19 +90,22 @@ class Scene:
         image: (rows, cols, channels) in the cube's units, zero where invalid.
         valid: (rows, cols).
         bands: The matrix of `Preparation.band_matrix`.
-        pooled: More cues, from a finer level: (cues, rows, cols).
     """
 
     image: Tensor
     valid: Tensor
     preparation: Preparation
     bands: Tensor | None = None
-    pooled: Tensor | None = None
 
     @cached_property
-    def inputs(self) -> dict[str, Tensor]:
+    def prepared(self) -> tuple[dict[str, Tensor], Tensor]:
         """See `prepare`."""
-        return prepare(self)[0]
+        return prepare(self)
+
+    @property
+    def inputs(self) -> dict[str, Tensor]:
+        """The first of `prepared`."""
+        return self.prepared[0]
 
     def crop(self, rows: slice, cols: slice) -> Scene:
         """A tile; the whole scene is itself, with what it has prepared."""
@@ -177,8 +180,6 @@ def prepare(scene: Scene) -> tuple[dict[str, Tensor], Tensor]:
     if preparation.relative:
         floor, scale = relative_values(image, valid)
         inputs["cues"] = cues((image - floor) / scale, valid)
-        if scene.pooled is not None:
-            inputs["cues"] = torch.cat([inputs["cues"], scene.pooled])
         # The encoder feeds only coarse stages, so it gets half the resolution.
         roots = (((image - floor) / scale.mean()).clamp(0, 100) + 0.01).sqrt() * valid[..., None]
         sums = torch.nn.functional.avg_pool2d(roots.permute(2, 0, 1)[None], 2, ceil_mode=True)[0]

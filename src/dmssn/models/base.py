@@ -129,6 +129,7 @@ class Model:
     """A saliency method. Subclasses give `saliency`, or else `score` or `maps`."""
 
     name: str = "custom"
+    side_by_side = False  # whether several threads may use it at once
     trained_on: dict[str, str] = {}  # noqa: RUF012 - never altered
 
     @property

@@ -24,6 +24,8 @@ from dmssn.results import Insight
 class NetworkModel(Model):
     """`network` is the `dmssn.nn.DMSSN`, and `preparation` says how its scenes are made."""
 
+    side_by_side = True
+
     def __init__(self, weights: Weights, device: torch.device, name: str) -> None:
         self.network, self.preparation = weights.network.to(device).eval(), weights.preparation
         self.device, self.name, self.trained_on = device, name, weights.trained_on

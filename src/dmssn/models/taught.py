@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import zlib
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from dmssn.errors import InputError, require
 from dmssn.inference.pipeline import Maps
 from dmssn.inference.scene import Source
 from dmssn.io.tensors import joined, kind_of, write_tensors
+from dmssn.lazy import cached_property
 from dmssn.models.base import Explain, Model
 from dmssn.models.network import NetworkModel
 from dmssn.teaching.camera import Camera
@@ -43,6 +43,8 @@ class TaughtModel(Model):
         base: The network that it corrects.
         lesson: What the clicks have shown; None before any scene was seen.
     """
+
+    side_by_side = True
 
     def __init__(self, base: NetworkModel, lesson: Lesson | None = None, name: str = "taught") -> None:
         self.base, self.lesson, self.name, self.trained_on = base, lesson, name, base.trained_on

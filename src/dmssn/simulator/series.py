@@ -35,18 +35,21 @@ def _scanned(canvas: Canvas, kinds: dict[int, str], seed: int, bands: int) -> Sc
     return Scan(Cube(values, sensor.wavelengths), object_ids(canvas), kinds)
 
 
-def tray_scan(seed: int, index: int, size: tuple[int, int] = (240, 320), bands: int = 60, rows: int = 6) -> Scan:
+def tray_scan(
+    seed: int, index: int, size: tuple[int, int] = (240, 320), bands: int = 60, rows: int = 6, tile: bool = True
+) -> Scan:
     """A tray with a white `tile` and rows of kernels of two kinds, `wheat` and `barley`, that look much alike."""
     series, dice = Dice(seed, 0), Dice(seed, index + 1)
     stage, wheat = series.scale(0.02, 0.08) * wiggle(series, 0.1), material(series, "dry")
     spectra = {"wheat": wheat, "barley": wheat * wiggle(series, 0.3)}
-    tile = material(series, "white")
+    white = material(series, "white")
     canvas, kinds = Canvas(dice, *size), {}
     canvas.darkness = 0.4
     canvas.fill(canvas.look(stage, contrast=0.05, patterns=PLAIN))
-    pen = canvas.pen(complex(0.13, dice.uniform(0.25, 0.75)), 0.17, np.pi / 2 + dice.around(0.05), salient=True)
-    pen.box(0, 1, 0.45, canvas.look(tile, contrast=0.01, patterns=PLAIN))
-    kinds[canvas.objects] = "tile"
+    if tile:
+        pen = canvas.pen(complex(0.13, dice.uniform(0.25, 0.75)), 0.17, np.pi / 2 + dice.around(0.05), salient=True)
+        pen.box(0, 1, 0.45, canvas.look(white, contrast=0.01, patterns=PLAIN))
+        kinds[canvas.objects] = "tile"
     looks = {
         kind: [canvas.look(spectrum * wiggle(dice, 0.02), contrast=0.06, gloss=0.05, grain=0.5) for _ in range(5)]
         for kind, spectrum in spectra.items()

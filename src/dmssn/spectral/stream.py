@@ -38,8 +38,13 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(function, items))
 
 
-def in_torch_threads(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """As `in_threads` for work made of small torch operations, which split badly: each item gets one thread."""
+def in_torch_threads(
+    function: Callable[[T], R], items: Sequence[T], on_leaving: Callable[[], None] = lambda: None
+) -> list[R]:
+    """As `in_threads` for work made of small torch operations, which split badly: each item gets one thread.
+
+    `on_leaving` is called before the threads are waited for, so that it can end long items after an interruption.
+    """
     threads = torch.get_num_threads()
     if min(threads, len(items)) <= 1:
         return [function(item) for item in items]
@@ -47,6 +52,7 @@ def in_torch_threads(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     try:
         return list(pool.map(function, items))
     finally:
+        on_leaving()
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
 

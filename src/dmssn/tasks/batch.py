@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from dmssn.cube import Cube
 from dmssn.errors import InputError, require
@@ -24,9 +26,11 @@ from dmssn.outputs.records import Record
 from dmssn.outputs.scenes import SceneFolder
 from dmssn.progress import Progress, counter, log
 from dmssn.results import Saliency
+from dmssn.spectral.stream import in_torch_threads
 from dmssn.spectral.survey import fingerprint
 
 DEFAULTS = asdict(Selection())
+SMALL_FILE = 1 << 26  # bytes; several such scenes are in memory at once
 FAILURES = (InputError, OSError, MemoryError)
 
 
@@ -174,6 +178,46 @@ class _Run:
             self.batch.total = self.folder.write_tables()
 
 
+Turns = Iterator[tuple[Job, ExitStack]]
+Complete = Callable[[Job, Saliency | None, ExitStack], None]
+
+
+def _one_by_one(run: _Run, turns: Turns, complete: Complete) -> None:
+    """One scene is written while the next is read and predicted."""
+    with ThreadPoolExecutor(1) as writer:
+        writing: Future[None] | None = None
+        for job, turn in turns:
+            result = run.predict(job)
+            if writing:
+                writing.result()
+            writing = writer.submit(complete, job, result, turn)
+        if writing:
+            writing.result()
+
+
+def _is_small(job: Job) -> bool:
+    return sum(file.stat().st_size for file in input_files(job.cube)) <= SMALL_FILE
+
+
+def _side_by_side(run: _Run, turns: Turns, complete: Complete) -> None:
+    """A thread for each scene, since a small scene's steps are too short to share out."""
+    taking, stopped = threading.Lock(), threading.Event()
+
+    def work(_: int) -> None:
+        try:
+            while not stopped.is_set():
+                with taking:
+                    job, turn = next(turns, (None, ExitStack()))
+                if job is None:
+                    return
+                complete(job, run.predict(job), turn)
+        except BaseException:
+            stopped.set()
+            raise
+
+    in_torch_threads(work, range(torch.get_num_threads()), on_leaving=stopped.set)
+
+
 def run_batch(
     sources: Sequence[CubeLike],
     model: Model,
@@ -190,30 +234,27 @@ def run_batch(
     scenes, run = named_scenes(sources, options), _Run(model, folder, options, this_launch())
     jobs = run.jobs(scenes, overwrite, resume)
     advance = counter(None if run.launch and run.launch.rank else progress, "Predicting", len(jobs))
+    telling = threading.Lock()
 
     def complete(job: Job, result: Saliency | None, turn: ExitStack) -> None:
         with turn:
             if result:
                 run.write(job, result, displace=overwrite)
-        advance()
+        with telling:
+            advance()
 
     try:
-        # One scene is written while the next is read and predicted.
-        with ThreadPoolExecutor(1) as writer:
-            writing: Future[None] | None = None
-            for job, turn in run.turns(jobs):
-                result = run.predict(job)
-                if writing:
-                    writing.result()
-                writing = writer.submit(complete, job, result, turn)
-            if writing:
-                writing.result()
+        if model.side_by_side and len(jobs) > 1 and all(_is_small(job) for job in jobs):
+            _side_by_side(run, run.turns(jobs), complete)
+        else:
+            _one_by_one(run, run.turns(jobs), complete)
     finally:  # an interrupted run leaves tables of what it finished
         try:
             run.finish()
         except InputError:
             if not run.batch.failed:  # otherwise the cause, such as a full disk, is reported below
                 raise
+    run.batch.objects = {job.name: run.batch.objects[job.name] for job in jobs if job.name in run.batch.objects}
     if len(scenes) == 1 and run.batch.failed:
         raise InputError(*run.batch.failed.values())
     for message in run.batch.failed.values():

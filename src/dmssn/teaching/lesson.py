@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
+from dmssn.lazy import cached_property
 from dmssn.teaching.camera import Camera
 
 BACKGROUND, UNKNOWN = "background", "unknown"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from torch.nn.functional import avg_pool2d
 from dmssn.inference.pipeline import Maps
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.scene import Source
+from dmssn.lazy import cached_property
 from dmssn.nn.closer import MOST_LOGIT
 from dmssn.spectral.stream import gather
 from dmssn.spectral.survey import fingerprint

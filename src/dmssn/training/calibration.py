@@ -18,11 +18,13 @@ from dmssn.spectral.stream import in_torch_threads
 from dmssn.training.saliency import f1_scores
 
 SHIFTS, SEAM_SHIFTS = np.arange(-2, 2.1, 0.25), np.arange(-4, 1.1, 0.5)
+ALIKE = 0.003  # in F1
 
 
 def _best(choices: np.ndarray, scores: Sequence[np.ndarray]) -> float:
-    # The curve is flat at its top, so its neighbours get a say in where the peak is.
-    return float(choices[np.convolve(np.pad(np.mean(scores, 0), 2, "edge"), [1, 2, 3, 2, 1], "valid").argmax()])
+    """The curve is flat at its top, so neighbours get a say, and of those that score alike the least shift wins."""
+    smooth = np.convolve(np.pad(np.mean(scores, 0), 2, "edge"), np.array([1, 2, 3, 2, 1]) / 9, "valid")
+    return float(min(choices[smooth >= smooth.max() - ALIKE], key=abs))
 
 
 def calibrate(path: Path, validation: Sequence[Sample], advance: Callable[[], None]) -> None:
