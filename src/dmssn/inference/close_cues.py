@@ -8,13 +8,15 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool2d, adaptive_max_pool2d, avg_pool2d, conv2d, interpolate, pad
+from torch.nn.functional import adaptive_avg_pool2d, adaptive_max_pool2d, avg_pool2d, interpolate, pad
 
 from dmssn.inference.cues import relative_values, whitening
 from dmssn.inference.levels import Level
 from dmssn.nn.closer import FEATURES
+from dmssn.spectral.kernels import kernel
 from dmssn.spectral.resample import blur, position_matrix
 
 CLOSE_CUE_NAMES = (
@@ -44,23 +46,48 @@ SPLITS = 3  # a scene has 2^3 materials; with more, a small object gets one of i
 
 def _sampled(image: Tensor, valid: Tensor) -> Tensor:
     """Valid pixels on a grid, (pixels, channels)."""
-    step = int(math.sqrt(int(valid.sum()) / SAMPLE)) | 1  # odd, so as not to keep time with a mosaic's or a tray's rows
-    return image[::step, ::step][valid[::step, ::step]] if valid[::step, ::step].any() else image[valid]
+    step = int(math.sqrt(np.count_nonzero(valid.numpy()) / SAMPLE)) | 1  # odd, so as not to keep time with a mosaic's or a tray's rows
+    grid = valid[::step, ::step]
+    if grid.all():
+        return image[::step, ::step].reshape(-1, image.shape[2])
+    return image[::step, ::step][grid] if grid.any() else image[valid]
 
 
 def _planar(image: Tensor) -> Tensor:
     return image.permute(2, 0, 1)[None]
 
 
+@kernel
+def _nine_means(image: np.ndarray, valid: np.ndarray, spacing: int) -> np.ndarray:
+    rows, cols, channels = image.shape
+    flat, means = image.reshape(rows, -1), np.empty((rows, cols * channels), np.float32)
+    sums, counts = np.zeros((cols + 2 * spacing) * channels, np.float32), np.zeros(cols + 2 * spacing, np.float32)
+    step = spacing * channels
+    left, middle, right = sums[: -2 * step], sums[step:-step], sums[2 * step :]
+    for row in range(rows):
+        sums[:], counts[:] = 0, 0
+        for other in range(row - spacing, row + spacing + 1, spacing):
+            if 0 <= other < rows:
+                line, present = flat[other], valid[other]
+                for i in range(len(line)):
+                    middle[i] += line[i]
+                for col in range(cols):
+                    counts[col + spacing] += present[col]
+        out = means[row]
+        for i in range(len(out)):
+            out[i] = left[i] + middle[i] + right[i]
+        for col in range(cols):
+            count = counts[col] + counts[col + spacing] + counts[col + 2 * spacing]
+            share = np.float32(1) / count if valid[row, col] else np.float32(0)
+            pixel = out[col * channels : (col + 1) * channels]
+            for k in range(channels):
+                pixel[k] *= share
+    return means.reshape(image.shape)
+
+
 def _smoothed(image: Tensor, valid: Tensor, spacing: int = 1) -> Tensor:
     """The mean of the valid ones among 3 x 3 pixels that are `spacing` apart. The image is zero at the others."""
-
-    def sums(x: Tensor) -> Tensor:
-        ones = torch.ones(x.shape[2], 1, 3, 3)
-        return conv2d(_planar(x), ones, padding=spacing, dilation=spacing, groups=x.shape[2])[0].permute(1, 2, 0)
-
-    weight = valid[..., None].float()
-    return sums(image) * (weight / sums(weight).clamp(min=1))
+    return torch.from_numpy(_nine_means(image.contiguous().numpy(), valid.contiguous().numpy(), spacing))
 
 
 def _surroundings(image: Tensor, valid: Tensor) -> Tensor:
@@ -164,11 +191,14 @@ class Features:
         matrix = pad(torch.cat([2 * to_light, colour], 1), (0, max(0, FEATURES - bands)))
         return cls(broad, floor @ broad, matrix, mean)
 
+    def of_pixels(self, pixels: Tensor) -> Tensor:
+        """(pixels, channels) to (pixels, at least `FEATURES`)."""
+        logs = torch.addmm(-self.floor, pixels, self.broad).clamp_(0, 1e4).add_(DARK).log_()
+        return torch.addmm(-self.mean @ self.matrix, logs, self.matrix).clamp_(-60, 60)
+
     def __call__(self, level: Level) -> Tensor:
         """(rows, cols, at least `FEATURES`), zero where there is no data."""
-        logs = torch.addmm(-self.floor, level.image.flatten(0, 1), self.broad).clamp_(0, 1e4).add_(DARK).log_()
-        features = torch.addmm(-self.mean @ self.matrix, logs, self.matrix).clamp_(-60, 60)
-        return features.view(*level.valid.shape, -1) * level.valid[..., None]
+        return self.of_pixels(level.image.flatten(0, 1)).view(*level.valid.shape, -1).mul_(level.valid[..., None])
 
 
 @dataclass(frozen=True)

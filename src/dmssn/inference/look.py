@@ -9,7 +9,7 @@ from scipy.ndimage import find_objects
 from torch import Tensor
 from torch.nn.functional import interpolate, max_pool2d, pad
 
-from dmssn.inference.outline import sharpened
+from dmssn.inference.outline import CELL, edges, local_rules, sharpened
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.repair import Window
 from dmssn.nn import DMSSN
@@ -55,9 +55,7 @@ def _blocks(coarser: Tensor, shape: tuple[int, int]) -> list[Window]:
     """Windows of a level that cover every edge, seam and doubt of the level above; at most one in each block."""
     objects, seams = coarser.numpy()
     unsettled = (objects > -SURE) & ((objects < SURE) | (seams > -SURE))
-    inside = objects > 0
-    unsettled[1:] |= inside[1:] != inside[:-1]
-    unsettled[:, 1:] |= inside[:, 1:] != inside[:, :-1]
+    unsettled |= edges(objects > 0)
     # Whole cells of the network's stride keep its output the same wherever a window starts.
     cells = max_pool2d(
         pad(torch.from_numpy(unsettled)[None].float(), (2,) * 4), STRIDE // 2 + 4, STRIDE // 2, ceil_mode=True
@@ -74,8 +72,18 @@ def _blocks(coarser: Tensor, shape: tuple[int, int]) -> list[Window]:
     ]
 
 
+def _in_cells(place: Window) -> list[slice]:
+    return [slice(part.start // CELL, -(-part.stop // CELL)) for part in place]
+
+
 class CloseLooks:
-    """Looks at one scene's levels in the light of its overview's logits."""
+    """Looks at one scene's levels in the light of its overview's logits.
+
+    Attributes:
+        rules: The `local_rules` of the last level, if that was finer than the base and is not the cube's own pixels.
+    """
+
+    rules: Tensor
 
     def __init__(self, network: DMSSN, prepared: Prepared, overview: Tensor) -> None:
         assert network.closer, "this network has no close look"
@@ -106,12 +114,14 @@ class CloseLooks:
             rows, cols = (slice(max(0, x.start - MARGIN), min(size, x.stop + MARGIN)) for x, size in zip(block, shape))
             planes = self.prepared.window(factor, (rows, cols))
             logits = self._look(factor, (rows, cols), planes, coarser[:, rows, cols])
-            if levels.base.factor > 2:  # this far below the base, noise blurs the network's outlines
-                logits[0] = sharpened(logits[0], planes[:FEATURES], planes[-1])
             down, across = (slice(x.start - wide.start, x.stop - wide.start) for x, wide in zip(block, (rows, cols)))
+            if factor > 1:
+                rules = local_rules(logits[0], planes[:FEATURES], planes[-1])
+                logits[0] = sharpened(logits[0], rules, planes[:FEATURES], planes[-1])
+                self.rules[:, *_in_cells(block)] = rules[:, *_in_cells((down, across))]
             return logits[:, down, across]
 
-        blocks = _blocks(last, shape)
+        blocks, self.rules = _blocks(last, shape), torch.zeros(FEATURES + 1, *levels.shape(factor * CELL) if factor > 1 else (0, 0))
         for (rows, cols), logits in zip(blocks, in_torch_threads(at_block, blocks)):
             coarser[:, rows, cols] = logits
         return coarser

@@ -1,12 +1,15 @@
-"""Sharpening outlines at a cube's own pixels, where the close look has carried them down through many levels.
+"""Settling outlines at a cube's own pixels, where those lie too far below the base level for the network.
 
 Near an outline, the object's and the background's features are estimated locally. A pixel's place between the two is
 added to its logit: strongly where each side is even and they are far apart, and hardly at all where they are not.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, interpolate
+
+from dmssn.inference.prepare import Prepared
 
 CELL, REACH = 4, 5  # local means are over REACH x REACH cells of CELL pixels
 MOST_EVIDENCE = 10.0  # in logits
@@ -19,10 +22,13 @@ def _local_means(maps: Tensor) -> Tensor:
     return avg_pool2d(avg_pool2d(maps, CELL, ceil_mode=True), REACH, 1, REACH // 2, count_include_pad=False)
 
 
-def sharpened(logits: Tensor, features: Tensor, valid: Tensor) -> Tensor:
-    """Object logits (rows, cols), given features (features, rows, cols) and 1 or 0 for whether a pixel holds data."""
+def local_rules(logits: Tensor, features: Tensor, valid: Tensor) -> Tensor:
+    """For each cell, the weights and the offset that turn features into evidence: (features + 1, rows, cols).
+
+    From object logits (rows, cols), features (features, rows, cols), and 1 or 0 for whether a pixel holds data.
+    """
     moments = torch.cat([torch.ones_like(features[:1]), features.square().sum(0, keepdim=True), features]) * valid
-    for_sure = logits.sigmoid() ** 8, (-logits).sigmoid() ** 8
+    for_sure = (side.sigmoid().square_().square_().square_() for side in (logits, -logits))
     inside, outside = (_local_means(moments * weight) for weight in for_sure)
     is_outline = inside[0].minimum(outside[0]) > LEAST_SHARE
     inside, outside = (sums[1:] / sums[0].clamp(min=1e-9) for sums in (inside, outside))
@@ -31,6 +37,43 @@ def sharpened(logits: Tensor, features: Tensor, valid: Tensor) -> Tensor:
     gap = direction.square().sum(0) + 1e-6
     trust = (gap / (variance + 1e-3) / LEAST_CONTRAST - 1).clamp(0, 1) * is_outline
     direction = direction * (2 * MOST_EVIDENCE * trust / gap)
-    rule = torch.cat([direction, -(direction * middle).sum(0, keepdim=True)])
-    rule = interpolate(rule[None], scale_factor=CELL, mode="bilinear")[0, :, : logits.shape[0], : logits.shape[1]]
-    return logits + ((rule[:-1] * features).sum(0) + rule[-1]).clamp(-MOST_EVIDENCE, MOST_EVIDENCE) * valid
+    return torch.cat([direction, -(direction * middle).sum(0, keepdim=True)])
+
+
+def _evidence(rules: Tensor, features: Tensor) -> Tensor:
+    """From each pixel's rule and features, both on the first axis."""
+    return ((rules[:-1] * features).sum(0) + rules[-1]).nan_to_num_().clamp_(-MOST_EVIDENCE, MOST_EVIDENCE)
+
+
+def sharpened(logits: Tensor, rules: Tensor, features: Tensor, valid: Tensor) -> Tensor:
+    """The logits of `local_rules`, with those rules applied."""
+    rules = interpolate(rules[None], scale_factor=CELL, mode="bilinear")[0, :, : logits.shape[0], : logits.shape[1]]
+    return logits + _evidence(rules, features) * valid
+
+
+def edges(inside: np.ndarray) -> np.ndarray:
+    """The pixels on either side of a mask's outline."""
+    found = np.zeros_like(inside)
+    for here, there in (np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]):
+        differs = inside[here] != inside[there]
+        found[here] |= differs
+        found[there] |= differs
+    return found
+
+
+def at_own_pixels(logits: Tensor, rules: Tensor, factor: int, prepared: Prepared) -> Tensor:
+    """A level's logits (2, rows, cols) at the cube's size. Only the pixels along outlines are read."""
+    valid = prepared.levels.valid
+    height, width = valid.shape
+    fine = interpolate(logits[None], scale_factor=factor, mode="bilinear")[0, :, :height, :width]
+    unsettled = edges(logits[0].numpy() > 0) | (logits[0].abs() < MOST_EVIDENCE / 4).numpy()
+    ruled = rules[-1].numpy().repeat(CELL, 0).repeat(CELL, 1)[: len(unsettled), : unsettled.shape[1]] != 0
+    chosen = (unsettled & ruled).repeat(factor, 0).repeat(factor, 1)[:height, :width] & valid
+    by_cell = rules.permute(1, 2, 0).contiguous()
+
+    def settle(rows: np.ndarray, cols: np.ndarray, features: Tensor) -> None:
+        rule = by_cell.flatten(0, 1)[rows // (CELL * factor) * by_cell.shape[1] + cols // (CELL * factor)]
+        fine[0].numpy()[rows, cols] += _evidence(rule.T, features.T).numpy()
+
+    prepared.visit(chosen, settle)
+    return fine

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from dmssn.inference.look import CloseLooks, at_whole
+from dmssn.inference.outline import at_own_pixels
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.sight import sight
 from dmssn.nn import DMSSN
@@ -46,8 +47,10 @@ def look_at(network: DMSSN, prepared: Prepared, shift: float = 0, seam_shift: fl
         inputs = overview, sight(prepared.levels, device), prepared.probe
         overview = network.sight(*(x[None].to(device) for x in inputs))[0].cpu()
     looks = CloseLooks(network, prepared, overview)
-    logits = None
-    for factor in prepared.levels.factors:
+    logits, finest = None, max(1, prepared.levels.base.factor // 2)  # the close look learned no level below that
+    for factor in (factor for factor in prepared.levels.factors if factor >= finest):
         logits = looks.at_level(factor, logits)
-    assert logits is not None, "there is always the level of the cube's own pixels"
+    assert logits is not None, "there is always the base level"
+    if finest > 1:
+        logits = at_own_pixels(logits, looks.rules, finest, prepared)
     return Maps(logits[0].add_(shift).sigmoid_().numpy(), logits[1].add_(seam_shift).sigmoid_().numpy())

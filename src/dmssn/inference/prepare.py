@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from dmssn.inference.repair import Window
 from dmssn.inference.scene import Preparation, Scene, Source
 from dmssn.nn.closer import FEATURES
 from dmssn.spectral.resample import resize_nearest
-from dmssn.spectral.stream import Binning, in_torch_threads
+from dmssn.spectral.stream import Binning, visit
 
 
 def _rises(cube: Cube, binning: Binning) -> bool:
@@ -45,21 +46,10 @@ class Prepared:
             binning = Binning.of(source.cube, source.found.good, binning.channels, descending=True)
         self.levels = levels = Levels(source.cube, source.valid, binning, preparation.side, base_area)
         self._features = Features.fit(levels.base)
-        self._coarse: dict[int, Tensor] = {}
-
-        def look_closely() -> None:
-            zoom = self._zoom(levels.base.factor)
-            self._base, self._statistics = planes(self._features(levels.base), levels.base.valid, zoom)
-            if len(levels.factors) > 1:
-                self.whole(levels.factors[0])
-
-        def look_widely() -> None:
-            image, valid = levels.base.resized(levels.overview)
-            source.require_data(valid)
-            self.overview = Scene(image, valid, preparation, preparation.band_matrix(source.cube, binning))
-            self.overview.inputs  # noqa: B018 - made now, while the other thread works
-
-        in_torch_threads(lambda work: work(), [look_closely, look_widely])
+        self._base, self._statistics = planes(self._features(levels.base), levels.base.valid, self._zoom(levels.base.factor))
+        image, valid = levels.base.resized(levels.overview)
+        source.require_data(valid)
+        self.overview = Scene(image, valid, preparation, preparation.band_matrix(source.cube, binning))
         inputs = self.overview.inputs
         inputs["cues"] = torch.cat([inputs["cues"], pooled_cues(self._base, self.overview.valid)])
         probe = resize_nearest(self._base[:FEATURES].permute(1, 2, 0).numpy(), levels.overview)
@@ -77,12 +67,18 @@ class Prepared:
         """The planes of the base or of a coarser level."""
         if factor == self.levels.base.factor:
             return self._base
-        if factor not in self._coarse:
-            level = self.levels.whole(factor)
-            self._coarse[factor] = self._base.new_zeros(len(self._base), *level.valid.shape)
-            if level.valid.any():
-                self._coarse[factor] = planes(self._features(level), level.valid, self._zoom(factor))[0]
-        return self._coarse[factor]
+        level = self.levels.whole(factor)
+        if not level.valid.any():
+            return self._base.new_zeros(len(self._base), *level.valid.shape)
+        return planes(self._features(level), level.valid, self._zoom(factor))[0]
+
+    def visit(self, mask: np.ndarray, use: Callable[[np.ndarray, np.ndarray, Tensor], None]) -> None:
+        """Call `use(rows, cols, features)` on a mask's own pixels, a strip at a time."""
+
+        def described(rows: np.ndarray, cols: np.ndarray, values: np.ndarray) -> None:
+            use(rows, cols, self._features.of_pixels(torch.from_numpy(values).T)[:, :FEATURES])
+
+        visit(self.levels.cube, mask, self.levels.binning, described)
 
     def window(self, factor: int, window: Window) -> Tensor:
         """The planes of a window of any level. One that is finer than the base goes by the base's statistics."""

@@ -14,19 +14,35 @@ GLINT_PIXELS = 9  # anything larger is left for the network to judge
 MOST_SUSPECTS = 200  # more are the scene's content, not accidents
 
 
+@kernel
+def _ridges(sample: Array, least: Array) -> tuple[Array, Array]:
+    """How far each pixel stands out from both of its neighbours the same way, which an edge does not; and for each
+    column and channel, the share of rows in which it does so by over `least`, the commoner way."""
+    rows, cols, channels = sample.shape
+    ridge, above, below = np.empty_like(sample), np.zeros_like(sample[0]), np.zeros_like(sample[0])
+    for row in range(rows):
+        for col in range(cols):
+            before, after = sample[row, abs(col - 1)], sample[row, col + 1 if col + 1 < cols else col - 1]
+            for k in range(channels):
+                left, right = sample[row, col, k] - before[k], sample[row, col, k] - after[k]
+                height = max(min(left, right), 0) + min(max(left, right), 0)
+                ridge[row, col, k] = height
+                above[col, k] += height > least[k]
+                below[col, k] += height < -least[k]
+    return ridge, np.maximum(above, below) / rows
+
+
 def repair_lines(image: Array) -> None:
     """Replace a column or row of (rows, cols, channels) that is far off in a few channels by its neighbours."""
     for view in image, image.swapaxes(0, 1):
         if min(view.shape[:2]) < LINE_SAMPLES:
             continue
         sample = np.ascontiguousarray(view[:: len(view) // LINE_SAMPLES])
-        padded = np.pad(sample, ((0, 0), (1, 1), (0, 0)), "reflect")
-        left, right = sample - padded[:, :-2], sample - padded[:, 2:]
-        # A line stands out from both of its neighbours the same way; an edge does not.
-        ridge = np.maximum(np.minimum(left, right), 0) + np.minimum(np.maximum(left, right), 0)
-        some = np.s_[::2, :: 1 + sample.shape[1] // 16]
-        least = np.maximum(0.2 * np.median(np.abs(sample[some]), (0, 1)), 2 * np.median(np.abs(left[some]), (0, 1)))
-        for col, channel in np.argwhere(np.maximum((ridge > least).mean(0), (ridge < -least).mean(0)) >= 0.7):
+        some = np.s_[::2, 1 :: 1 + sample.shape[1] // 16]
+        steps = sample[some] - sample[::2, : -1 : 1 + sample.shape[1] // 16]
+        least = np.maximum(0.2 * np.median(np.abs(sample[some]), (0, 1)), 2 * np.median(np.abs(steps), (0, 1)))
+        ridge, shares = _ridges(sample, least)
+        for col, channel in np.argwhere(shares >= 0.7):
             heights = np.median(np.abs(ridge[:, col]), 0)
             beside = [abs(col - 1), col + 1 if col + 1 < view.shape[1] else col - 1]
             # A thin thing shows in most channels. At the frame, a line beside a bad one also seems to stand out.

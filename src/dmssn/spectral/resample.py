@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+KEPT_SIDE = 256  # larger matrices of a blur would hold too much memory
+
 
 @lru_cache(maxsize=64)
 def area_taps(source: int, target: int, factor: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -65,17 +67,22 @@ def position_matrix(source: int, target: int) -> np.ndarray:
     return resize_area(np.eye(source, dtype=np.float32), (source, target)) * np.float32(1)
 
 
-def _gaussian_matrix(size: int, sigma: float, like: Tensor) -> Tensor:
-    index = torch.arange(size, dtype=torch.float32, device=like.device)
+@lru_cache(maxsize=64)
+def _gaussian_matrix(size: int, sigma: float) -> np.ndarray:
+    """An array, since a tensor that was made while predicting could not be used in training."""
+    index = torch.arange(size, dtype=torch.float32)
     exponent = 0.5 * ((index[:, None] - index) / sigma) ** 2
     # Far tails are cut: they would be denormal numbers, which are very slow.
     matrix = torch.exp(-exponent.clamp(max=13)) * (exponent < 12.5)
-    return (matrix / matrix.sum(1, keepdim=True)).to(like.dtype)
+    return (matrix / matrix.sum(1, keepdim=True)).numpy()
 
 
 def blur(image: Tensor, sigma: float) -> Tensor:
     """Gaussian blur of the last two axes, normalized at the edges. Meant for sides of a few hundred pixels."""
-    rows, cols = (_gaussian_matrix(size, sigma, image) for size in image.shape[-2:])
+    rows, cols = (
+        torch.from_numpy((_gaussian_matrix if size <= KEPT_SIDE else _gaussian_matrix.__wrapped__)(size, sigma)).to(image)
+        for size in image.shape[-2:]
+    )
     return rows @ (image @ cols.T)
 
 
