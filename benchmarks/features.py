@@ -33,6 +33,8 @@ def make_inputs(folder: Path, size: tuple[int, int]) -> None:
     write_envi(folder / "cubes/a.hdr", dmssn.Cube(values + rng.integers(0, 30, values.shape, np.uint16)), "bil")
     write_map(folder / "masks/a.png", mask)
     write_map(folder / "maps/a.png", dmssn.predict(folder / "cubes/a.hdr").saliency)
+    row, col = np.argwhere(mask)[mask.sum() // 2]
+    (folder / "clicks.csv").write_text(f"cube,row,col,label\ncubes/a.hdr,{row},{col},thing\ncubes/a.hdr,9,9,ground\n")
     write_map(folder / "labels.png", ((1 + mask) * (rng.random(size) < 500 / mask.size)).astype(np.uint8))
 
 
@@ -89,6 +91,10 @@ FEATURES = {
     "read": Feature("np.asarray(dmssn.read('cubes/a.hdr'))", "", ("Spectral Python", loaded)),
     "info": Feature("dmssn.info('cubes/a.hdr')", "info cubes/a.hdr"),
     "predict": Feature("dmssn.predict('cubes/a.hdr').objects", "predict cubes/a.hdr -o out --overwrite"),
+    "measure": Feature(
+        "dmssn.measure('cubes/a.hdr', 'masks/a.png').objects", "measure cubes masks -o measured --overwrite"
+    ),
+    "teach": Feature("dmssn.teach('clicks.csv')", "teach clicks.csv -o taught.safetensors --overwrite"),
     "rx": Feature("dmssn.predict('cubes/a.hdr', model='rx')", "", ("Spectral Python", spectral_python("rx"))),
     "homogenize": Feature(
         "dmssn.homogenize('cubes/a.hdr')",

@@ -1,9 +1,8 @@
 """A full-size cube to a mask, beside the published pipeline; and how that time grows.
 
-python benchmarks/headline.py FOLDER [ratios] [layouts] [command] [huge] [scoring] [training]
+python benchmarks/headline.py FOLDER [ratios] [busy] [layouts] [command] [small] [huge] [scoring] [training]
 
-FOLDER keeps the test cubes (up to 13 GB). `cube.h5` is made there if absent: Indian Pines enlarged to 1240 x 1680 x 200
-with shot noise, stored as HSOD-BIT's are.
+FOLDER keeps the test cubes (up to 15 GB), which `common.busy_cubes` makes.
 """
 
 import random
@@ -16,9 +15,8 @@ import h5py
 import numpy as np
 import peers
 import torch
-from common import DATA, peak_megabytes, print_table, seconds
+from common import DATA, busy_cubes, labelled, peak_megabytes, print_table, seconds
 from PIL import Image
-from scipy.ndimage import zoom
 
 import dmssn
 from dmssn.cube import LazyArray
@@ -27,18 +25,6 @@ from dmssn.io.formats.envi import write_envi
 from dmssn.models.weights import Weights
 
 PAPER = Preparation(512, 200, relative=False, materials=50)
-
-
-def make_cube(path: Path) -> None:
-    scene, rng = (
-        np.asarray(dmssn.read(DATA / "classification/Indian_pines_corrected.mat"), np.float32),
-        np.random.default_rng(0),
-    )
-    with h5py.File(path, "w") as file:
-        stored = file.create_dataset("dataset", (200, 1240, 1680), np.uint16)
-        for band in range(200):
-            plane = zoom(scene[..., band], (1240 / 145, 1680 / 145), order=1)
-            stored[band] = rng.normal(plane, 0.4 * np.sqrt(plane))
 
 
 def warm(source: object, model: object = "universal", repeats: int = 7) -> tuple[float, str]:
@@ -55,7 +41,11 @@ def unexplained(pixels: np.ndarray, labels: np.ndarray) -> float:
 def ratios(cube: Path) -> None:
     # Weights do not change the time, so the paper's network is timed untrained.
     Weights(dmssn.nn.DMSSN(), PAPER).save(paper := cube.with_name("paper.safetensors"))
-    ours = {"universal": warm(cube), "paper": warm(cube, dmssn.load_model(paper))}
+    ours = {
+        "universal": warm(cube),
+        "universal-large": warm(cube, "universal-large"),
+        "paper": warm(cube, dmssn.load_model(paper)),
+    }
     kept = []
     with h5py.File(cube) as file:
         careful = seconds(lambda: peers.tuned(file["dataset"][()]), 3)
@@ -69,6 +59,42 @@ def ratios(cube: Path) -> None:
     same = unexplained(pixels, dmssn.homogenize(pixels.reshape(512, 512, -1)).labels.ravel())
     own = unexplained(pixels, Source.of(dmssn.read(cube)).reduce(PAPER).inputs["labels"].flatten().numpy())
     print(f"\nUnexplained variance over published's: {same / theirs:.3f}; after our own resize, {own / theirs:.3f}.")
+
+
+def busy(cube: Path) -> None:
+    def row(name: str, path: Path) -> list[object]:
+        count = len(dmssn.predict(path).objects)
+        return [name, count, seconds(lambda: dmssn.predict(path), 7), seconds(lambda: dmssn.predict(path).objects, 7)]
+
+    print_table(
+        ["cube", "objects", "to the mask, s", "to the table, s"], (row(*x) for x in busy_cubes(cube.parent).items())
+    )
+
+
+def small(cube: Path) -> None:
+    """200 scenes of 112 x 112 x 5; and the command on them, alone and twice at once."""
+    (folder := cube.with_name("small")).mkdir(exist_ok=True)
+    crops = [np.asarray(dmssn.read(path)) for path, _ in labelled(DATA / "saliency/camouflage")]
+    paths = [folder / f"{index}.npy" for index in range(200)]
+    for index, path in enumerate(paths):
+        np.save(path, crops[index % len(crops)])
+
+    def commands(count: int) -> None:
+        lines = (
+            [sys.executable, "-m", "dmssn", "predict", folder, "-o", cube.with_name(f"small {n}"), "--overwrite"]
+            for n in range(count)
+        )
+        running = [subprocess.Popen(line, stdout=subprocess.DEVNULL) for line in lines]
+        assert {process.wait() for process in running} == {0}
+
+    dmssn.predict(paths[0], cube.with_name("small 0"), overwrite=True)
+    one = seconds(lambda: [dmssn.predict(path) for path in paths[: len(crops)]]) / len(crops)
+    each = seconds(lambda: dmssn.predict(folder, cube.with_name("small 0"), overwrite=True)) / len(paths)
+    rows = [("a warm call on one", one), ("each of a folder, files and report included", each)]
+    rows += [
+        (f"{count} at once of the command on the folder", seconds(lambda n=count: commands(n))) for count in (1, 2)
+    ]
+    print_table(["200 small scenes", "s"], rows)
 
 
 def layouts(cube: Path) -> None:
@@ -102,6 +128,11 @@ def command(cube: Path) -> None:
         ("`dmssn --help`", process("-m", "dmssn", "--help"), ""),
         ("`dmssn info`", process("-m", "dmssn", "info", cube), ""),
         ("`dmssn predict`, report included", process("-m", "dmssn", "predict", cube, "-o", out, "--overwrite"), ""),
+        (
+            "the same with `universal-large`",
+            process("-m", "dmssn", "predict", cube, "-o", out, "--overwrite", "--model", "universal-large"),
+            "",
+        ),
         ("warm: cube to mask", single, ""),
     ]
     for name, source, count in ("cube to files", cube, 1), ("a folder of 20, for each cube", many, 20):
@@ -208,10 +239,7 @@ def training(cube: Path) -> None:
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1])
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / "cube.h5").exists():
-        make_cube(folder / "cube.h5")
-    for part in ratios, layouts, command, huge, scoring, training:
+    yardstick = busy_cubes(sys.argv[1])["cube"]
+    for part in ratios, busy, layouts, command, small, huge, scoring, training:
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
-            part(folder / "cube.h5")
+            part(yardstick)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from dmssn import Cube
 from dmssn.inference.refine import selected, separate
 from dmssn.spectral import stream
-from dmssn.spectral.objects import measure_objects, split_at_necks
+from dmssn.spectral.objects import KnownSpectra, measure_objects, split_at_necks
 from dmssn.spectral.stream import Binning, gather, shrink
 from dmssn.spectral.survey import survey
 from tests.scenes import scene
@@ -70,3 +70,16 @@ def test_objects_split_drop_and_erode():
     (found,) = measure_objects(Cube(values), square * 0.75, square, square >= 0, erode=1, names={})
     assert (found.box, found.area, found.centroid, found.score) == ((2, 2, 8, 8), 36, (4.5, 4.5), 0.75)
     assert found.spectrum.tolist() == [5, 5, 5]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_spectra_that_are_kept_between_edits_equal_fresh_ones(seed):
+    rng, known = np.random.default_rng(seed), KnownSpectra()
+    values, labels = rng.random((12, 14, 5), np.float32), np.kron(rng.integers(0, 9, (4, 7)), np.ones((3, 2), int))
+    for _ in range(8):
+        top, left = rng.integers(0, 10, 2)
+        labels = np.append(0, rng.permutation(8) + 1)[labels]
+        labels[top : top + 3, left : left + 3] = rng.integers(0, 9)
+        means = known(Cube(values), labels, 8)[0]
+        for number in np.unique(labels[labels > 0]):
+            np.testing.assert_allclose(means[number - 1], values[labels == number].mean(0), rtol=1e-5)

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -72,6 +73,9 @@ def main() -> None:
     """The entry point."""
     # Importing torch makes a million objects that live for ever; searching them for cycles costs half a second.
     gc.set_threshold(200_000, 20, 100)
+    # Idle OpenMP threads would spin for milliseconds, and take the cores from this or any other busy program.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -8,7 +8,6 @@ from typer import Argument, Option
 import dmssn
 from dmssn.cli.options import Device, Format, Json, OutputFolder, Overwrite, Seed
 from dmssn.cli.terminal import progress_bars, say, say_json, say_scores
-from dmssn.results import Search
 
 
 def detect(
@@ -51,7 +50,7 @@ def detect(
             progress=progress,
             **reading,
         )
-    metrics, failed = ({}, result.failed) if isinstance(result, Search) else (result.metrics, {})
+    metrics, failed = getattr(result, "metrics", {}), getattr(result, "failed", {})
     if json:
         say_json({**metrics, "detections": result.detections})
         return 2 if failed else 0

@@ -46,7 +46,9 @@ SPLITS = 3  # a scene has 2^3 materials; with more, a small object gets one of i
 
 def _sampled(image: Tensor, valid: Tensor) -> Tensor:
     """Valid pixels on a grid, (pixels, channels)."""
-    step = int(math.sqrt(np.count_nonzero(valid.numpy()) / SAMPLE)) | 1  # odd, so as not to keep time with a mosaic's or a tray's rows
+    step = (
+        int(math.sqrt(np.count_nonzero(valid.numpy()) / SAMPLE)) | 1
+    )  # odd, so as not to keep time with a mosaic's or a tray's rows
     grid = valid[::step, ::step]
     if grid.all():
         return image[::step, ::step].reshape(-1, image.shape[2])

@@ -121,7 +121,10 @@ class CloseLooks:
                 self.rules[:, *_in_cells(block)] = rules[:, *_in_cells((down, across))]
             return logits[:, down, across]
 
-        blocks, self.rules = _blocks(last, shape), torch.zeros(FEATURES + 1, *levels.shape(factor * CELL) if factor > 1 else (0, 0))
+        blocks, self.rules = (
+            _blocks(last, shape),
+            torch.zeros(FEATURES + 1, *levels.shape(factor * CELL) if factor > 1 else (0, 0)),
+        )
         for (rows, cols), logits in zip(blocks, in_torch_threads(at_block, blocks)):
             coarser[:, rows, cols] = logits
         return coarser

@@ -73,7 +73,9 @@ def at_own_pixels(logits: Tensor, rules: Tensor, factor: int, prepared: Prepared
 
     def settle(rows: np.ndarray, cols: np.ndarray, features: Tensor) -> None:
         rule = by_cell.flatten(0, 1)[rows // (CELL * factor) * by_cell.shape[1] + cols // (CELL * factor)]
-        fine[0].numpy()[rows, cols] += _evidence(rule.T, features.T).numpy()
+        evidence, objects = _evidence(rule.T, features.T).numpy(), fine[0].numpy()
+        # The coarser logit holds the same evidence, blurred, so it gives way as the pixel's own grows.
+        objects[rows, cols] = objects[rows, cols] * (1 - np.abs(evidence) / MOST_EVIDENCE) + evidence
 
     prepared.visit(chosen, settle)
     return fine

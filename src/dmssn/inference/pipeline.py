@@ -44,7 +44,8 @@ def look_at(network: DMSSN, prepared: Prepared, shift: float = 0, seam_shift: fl
     overview = at_whole(network, prepared.overview.inputs, prepared.overview.valid)
     if network.sight:
         device = network.band_mean.device
-        inputs = overview, sight(prepared.levels, device), prepared.probe
+        prepared.sight = sight(prepared.levels, device)
+        inputs = overview, prepared.sight, prepared.probe
         overview = network.sight(*(x[None].to(device) for x in inputs))[0].cpu()
     looks = CloseLooks(network, prepared, overview)
     logits, finest = None, max(1, prepared.levels.base.factor // 2)  # the close look learned no level below that

@@ -37,7 +37,10 @@ class Prepared:
         levels: The geometry, and the way to the cube.
         overview: The whole scene at the size that the MSST takes. Its last cues are pooled from the base level.
         probe: The spectral features of the base level's pixel under each of the overview's, (features, rows, cols).
+        sight: What the visual backbone saw, once a network that has one has looked.
     """
+
+    sight: Tensor | None = None
 
     def __init__(self, source: Source, preparation: Preparation, base_area: float = BASE_AREA) -> None:
         binning = preparation.binning(source.cube, source.found.good)
@@ -46,7 +49,9 @@ class Prepared:
             binning = Binning.of(source.cube, source.found.good, binning.channels, descending=True)
         self.levels = levels = Levels(source.cube, source.valid, binning, preparation.side, base_area)
         self._features = Features.fit(levels.base)
-        self._base, self._statistics = planes(self._features(levels.base), levels.base.valid, self._zoom(levels.base.factor))
+        self._base, self._statistics = planes(
+            self._features(levels.base), levels.base.valid, self._zoom(levels.base.factor)
+        )
         image, valid = levels.base.resized(levels.overview)
         source.require_data(valid)
         self.overview = Scene(image, valid, preparation, preparation.band_matrix(source.cube, binning))

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from scipy import ndimage
 
 from dmssn.errors import require
 from dmssn.spectral.kernels import kernel
@@ -10,36 +9,9 @@ from dmssn.spectral.stream import in_threads
 
 Array = np.ndarray
 Arrays = dict[str, Array]
-TREES, PROFILED = 100, 16  # the trees see the profiles of this many components
+TREES = 100
 SVM_SHARE, SVM_SAMPLES = 0.3, 6000  # in the ensemble
 SVM_CLASSES = 40  # an SVM grows with the square of the classes, so past this the trees vote alone
-
-
-def _profile(plane: Array, rank: int) -> list[Array]:
-    """What the trees see of one component: its blurs, its local spread and, for strong ones, the sizes of shapes."""
-    near = ndimage.gaussian_filter(plane, 1.5)
-    spread = np.sqrt(np.maximum(ndimage.gaussian_filter(plane * plane, 1.5) - near * near, 0))
-    planes = [plane, near, ndimage.gaussian_filter(plane, 4), spread]
-    for side in (3, 7, 15, 25) if rank < 3 else ():
-        for smoothed in ndimage.grey_opening(plane, side), ndimage.grey_closing(plane, side):
-            planes += [smoothed, plane - smoothed, ndimage.gaussian_filter(plane - smoothed, 1.5)]
-    return planes
-
-
-def svm_features(image: Array) -> Array:
-    """(rows, cols, channels) beside their blur."""
-    return np.concatenate([image, ndimage.gaussian_filter(image, (2, 2, 0))], 2)
-
-
-def ensemble_features(image: Array) -> Array:
-    """From principal components (rows, cols, components) to the trees' features, followed by `svm_features`."""
-    ranks = range(min(PROFILED, image.shape[2]))
-    profiles = in_threads(lambda rank: _profile(np.ascontiguousarray(image[..., rank]), rank), ranks)
-    planes, spectra = [plane for profile in profiles for plane in profile], svm_features(image)
-    features = np.empty((*image.shape[:2], len(planes) + spectra.shape[2]), np.float32)
-    for row, line in enumerate(features):  # a row at a time stays in the processor's cache
-        np.concatenate([np.array([plane[row] for plane in planes]).T, spectra[row]], 1, out=line)
-    return features
 
 
 def fit_trees(features: Array, classes: Array, seed: int) -> Arrays:

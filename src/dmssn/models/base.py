@@ -18,7 +18,7 @@ from dmssn.io.cubes import CubeLike, ReadOptions, read, takes_reading
 from dmssn.models.prediction import Prediction
 from dmssn.results import FoundObject, Insight, Materials
 from dmssn.spectral.mixture import find_materials
-from dmssn.spectral.objects import Names, measure_objects, split_at_necks
+from dmssn.spectral.objects import Names, Spectra, label_spectra, measure_objects, split_at_necks
 from dmssn.spectral.stream import Binning
 
 Explain = Callable[[], Insight]
@@ -104,11 +104,15 @@ def objects_of(maps: Maps, explain: Explain, source: Source, selection: Selectio
     return Found(saliency, labels > 0, lambda: in_reading_order(labels), explain, name)
 
 
-def prediction(whole: Cube, source: Source, found: Found, selection: Selection, model: str) -> Prediction:
+def prediction(
+    whole: Cube, source: Source, found: Found, selection: Selection, model: str, spectra: Spectra = label_spectra
+) -> Prediction:
     """What was found, able to measure its objects."""
 
     def measure(labels: np.ndarray) -> list[FoundObject]:
-        return measure_objects(whole, found.saliency, labels, source.found.valid, selection.erode, found.name(labels))
+        return measure_objects(
+            whole, found.saliency, labels, source.found.valid, selection.erode, found.name(labels), spectra
+        )
 
     return Prediction(
         cube=whole,

@@ -9,24 +9,27 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import maximum_filter, minimum_filter
 
 from dmssn.errors import reading, require
 from dmssn.guest import own_dice
 from dmssn.inference.scene import band_matrix
 from dmssn.io.tensors import read_tensors, write_tensors
-from dmssn.methods.classifiers import ensemble_features, ensemble_votes, svm_features, svm_votes
+from dmssn.methods.classifiers import ensemble_votes, svm_votes
+from dmssn.methods.profiles import blur_into, features
 from dmssn.models.brightness import REFERENCES, matching_gain, require_like_mean
 from dmssn.nn import PyResNet
 from dmssn.nn.devices import has_bfloat16, pick_device
 from dmssn.spectral.pixels import Pixels, whitener
-from dmssn.spectral.stream import Binning
+from dmssn.spectral.stream import Binning, in_torch_threads
 
 Array = np.ndarray
 NETWORKS = ("pyresnet", "pyresnet-msst")
 METHODS = ("ensemble", "svm", *NETWORKS)
 COMPONENTS, PATCH, SMOOTHING = 48, 11, 1.5
-STRIP_PIXELS = 1 << 19
+STRIP_PIXELS = 1 << 18
+LARGE_SCENE, CLEAR = 500_000, 0.7  # from so many pixels, only every other one votes wherever this share of trees agrees
+VOTE_HALO = 6  # the reach of the blur of the votes
 HALO = 36  # the reach of the widest opening, then of its blur, then of the blur of the votes
 
 
@@ -101,15 +104,54 @@ class Classifier:
     def _features(self, image: Array) -> Array:
         if self.method in NETWORKS:
             return np.pad(image, ((PATCH // 2,) * 2,) * 2 + ((0, 0),), "symmetric")
-        return ensemble_features(image) if self.method == "ensemble" else svm_features(image)
+        planes = np.empty((image.shape[2], *image.shape[:2]), np.float32)
+        for row, line in enumerate(image):  # a row at a time stays in the processor's cache
+            planes[:, row] = line.T
+        return features(planes, for_trees=self.method == "ensemble")
+
+    def _votes(self, planes: Array, chosen: Array, votes: Array) -> None:
+        """Fill in the votes (classes, rows, cols) of a mask's pixels."""
+        vote = ensemble_votes if self.method == "ensemble" else svm_votes
+
+        def some(places: Array) -> None:
+            rows = np.ascontiguousarray(planes.reshape(len(planes), -1).take(places, 1).T)
+            votes.reshape(len(votes), -1)[:, places] = vote(self.arrays, rows, len(votes)).T
+
+        places = np.flatnonzero(chosen)
+        in_torch_threads(some, [places[start : start + 4096] for start in range(0, len(places), 4096)])
+
+    def _pixel_votes(self, planes: Array, needed: slice, thrifty: bool) -> Array:
+        """(rows, cols, classes) for these rows. If `thrifty`, a pixel amid others that agree takes their votes."""
+        votes, left = np.zeros((len(self.classes), *planes.shape[1:]), np.float32), np.zeros(planes.shape[1:], bool)
+        left[needed] = True
+        if thrifty:
+            grid = np.zeros_like(left)
+            grid[needed][::2, ::2] = True
+            self._votes(planes, grid, votes)
+            coarse, size = votes[:, needed][:, ::2, ::2], left[needed].shape
+            winners = coarse.argmax(0)
+            unsettled = (maximum_filter(winners, 2, origin=-1) != minimum_filter(winners, 2, origin=-1)) | (
+                coarse.max(0) < CLEAR
+            )
+            votes[:, needed] = coarse.repeat(2, 1).repeat(2, 2)[:, : size[0], : size[1]]
+            left[needed] = unsettled.repeat(2, 0).repeat(2, 1)[: size[0], : size[1]] & ~grid[needed]
+        self._votes(planes, left, votes)
+        for plane in votes if self.method == "ensemble" else ():
+            blur_into(plane, plane, SMOOTHING)
+        return votes.transpose(1, 2, 0)
 
     def samples(self, pixels: Pixels, chosen: Array) -> Array:
         """What the method learns from at a mask's pixels, in reading order: feature rows, or patches."""
         parts = []
         for rows, image, inner in self._strips(pixels, chosen):
-            features = self._features(image)
-            features = _patches(features.astype(np.float16), PATCH) if self.method in NETWORKS else features
-            parts.append(features[inner][chosen[rows]])
+            described = self._features(image)
+            described = (
+                _patches(described.astype(np.float16), PATCH)
+                if self.method in NETWORKS
+                else described.transpose(1, 2, 0)
+            )
+            parts.append(described[inner][chosen[rows]])
+            del described  # or two strips would be held at once
         return np.concatenate(parts)
 
     @torch.inference_mode()
@@ -137,16 +179,15 @@ class Classifier:
         wanted = pixels.valid if wanted is None else wanted
         labels, confidence = np.zeros(wanted.shape, self.classes.dtype), np.zeros(wanted.shape, np.float32)
         for rows, image, inner in self._strips(pixels, wanted):
-            features = self._features(image)
+            described = self._features(image)
             if self.method not in NETWORKS:
-                vote = ensemble_votes if self.method == "ensemble" else svm_votes
-                votes = vote(self.arrays, features.reshape(-1, features.shape[2]), len(self.classes))
-                votes = votes.reshape(*image.shape[:2], -1)
-                votes = gaussian_filter(votes, (SMOOTHING, SMOOTHING, 0)) if self.method == "ensemble" else votes
+                near = slice(max(0, inner.start - VOTE_HALO), inner.stop + VOTE_HALO)
+                votes = self._pixel_votes(described, near, self.method == "ensemble" and wanted.size > LARGE_SCENE)
             else:
                 needed = np.zeros(image.shape[:2], bool)
                 needed[inner] = wanted[rows]
-                votes = self._network_votes(features, needed, device)
+                votes = self._network_votes(described, needed, device)
+            del described  # or two strips would be held at once
             kept = wanted[rows] & pixels.valid[rows]
             labels[rows], confidence[rows] = (
                 self.classes[votes[inner].argmax(2)] * kept,

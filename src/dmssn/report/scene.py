@@ -1,6 +1,7 @@
 """What the page shows of one scene, as JSON."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.ndimage import find_objects
 from dmssn.io.maps import as_bytes
 from dmssn.report.pictures import colour_picture, data_url, heat, palette, peaks
 from dmssn.results import Saliency
+from dmssn.spectral.objects import renumbered
 from dmssn.spectral.resample import resize_nearest
 
 PICTURE_SIDE = 800  # a report holds each scene's picture at about this many pixels squared
@@ -35,17 +37,24 @@ def _ring(points: np.ndarray) -> list[int]:
     return corners.ravel().tolist()
 
 
+@lru_cache(maxsize=8192)  # a click changes few objects
+def _rings(bits: bytes, rows: int, cols: int) -> list[list[int]]:
+    """Of a packed mask, from the pixel above and left of its first."""
+    padded = np.zeros((rows + 2, cols + 2))
+    padded[1:-1, 1:-1] = np.unpackbits(np.frombuffer(bits, np.uint8), count=rows * cols).reshape(rows, cols)
+    lines: Any = contour_generator(z=padded).lines(0.5)
+    return [_ring(line) for line in lines]
+
+
 def outlines(labels: np.ndarray) -> dict[str, list[list[int]]]:
     """By id, the `_ring`s around each object's pixels and its holes. They run between pixels, so they lose nothing."""
-    inside = labels > 0
-    ids, dense = np.unique(labels[inside], return_inverse=True)
-    numbers, found = np.zeros(labels.shape, np.int32), {}
-    numbers[inside] = dense + 1
+    (ids, numbers), found = renumbered(labels), {}
     for number, (rows, cols) in enumerate(find_objects(numbers), 1):
-        padded = np.zeros((rows.stop - rows.start + 2, cols.stop - cols.start + 2))
-        padded[1:-1, 1:-1] = numbers[rows, cols] == number
-        lines: Any = contour_generator(z=padded).lines(0.5)
-        found[str(ids[number - 1])] = [_ring(np.add(line, (cols.start - 1, rows.start - 1))) for line in lines]
+        inside = numbers[rows, cols] == number
+        rings = _rings(np.packbits(inside).tobytes(), *inside.shape)
+        found[str(ids[number - 1])] = [
+            [x + 2 * cols.start - 2, y + 2 * rows.start - 2, *steps] for x, y, *steps in rings
+        ]
     return found
 
 

@@ -8,13 +8,16 @@ skipped where that is negative. A value that `missing` describes counts as NaN.
 The loops are serial and release the GIL: numba's own thread pool does not survive a fork.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import njit
+from numba.core import event
 
 from dmssn.cube import COMMON_FILL
+from dmssn.progress import log
 
 Array = np.ndarray
 Steps = tuple[int, int, int]
@@ -24,6 +27,24 @@ Taps = tuple[Array, Array, Array]
 
 # The declared no-data value, or NaN for none; then `Cube.fill_limits`.
 Missing = tuple[float, float, float]
+
+
+class _Notice(event.Listener):
+    """Tells someone at a terminal why the first run after an install takes seconds longer."""
+
+    told = False
+
+    def on_start(self, compiling: Any) -> None:
+        ours = compiling.data["dispatcher"].py_func.__module__.startswith("dmssn.")
+        if ours and not self.told and sys.stderr and sys.stderr.isatty():
+            self.told = True
+            log.info("Compiling for this processor, which later runs need not do.")
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def kernel(function: Callable[..., Any]) -> Any:

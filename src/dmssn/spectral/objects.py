@@ -1,5 +1,7 @@
 """From a mask to numbered objects and their spectra."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import ndimage
 
@@ -11,6 +13,7 @@ from dmssn.spectral.stream import Binning, visit
 
 Array = np.ndarray
 Names = dict[int, tuple[str, float]]  # by id: a label, and the confidence in it
+Spectra = Callable[[Cube, Array, int], tuple[Array, Array]]
 EIGHT = np.ones((3, 3), bool)
 
 
@@ -70,17 +73,46 @@ def label_spectra(cube: Cube, labels: Array, count: int) -> tuple[Array, Array]:
         return mean, np.sqrt(np.maximum(squares - mean**2, 0))
 
 
+def renumbered(labels: Array) -> tuple[Array, Array]:
+    """The ids that occur, and the same objects with ids from 1 that have no gaps."""
+    present = labels[labels > 0]
+    if present.max(initial=0) <= len(present) and np.bincount(present)[1:].all():
+        return np.arange(1, present.max(initial=0) + 1), labels
+    (ids, dense), numbers = np.unique(present, return_inverse=True), np.zeros(labels.shape, np.int32)
+    numbers[labels > 0] = dense + 1
+    return ids, numbers
+
+
+class KnownSpectra:
+    """`label_spectra` for one cube whose labels change a little at a time: only changed objects are read again."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Array, Array] | None = None
+
+    def __call__(self, cube: Cube, labels: Array, count: int) -> tuple[Array, Array]:
+        spectra, same = np.empty((2, count, cube.shape[2])), np.zeros(count + 1, bool)
+        if self._last:
+            (earlier, known), inside = self._last, labels > 0
+            ids, before = labels[inside], earlier[inside]
+            was = np.zeros(count + 1, int)
+            was[ids] = before
+            shared, areas = np.bincount(ids, was[ids] == before, count + 1), np.bincount(ids, minlength=count + 1)
+            same = (was > 0) & (shared == areas) & (areas == np.bincount(earlier[earlier > 0], minlength=1)[was])
+            spectra[:, same[1:]] = known[:, was[same] - 1]
+        spectra[:, ~same[1:]] = np.array(label_spectra(cube, labels * ~same[labels], count))[:, ~same[1:]]
+        self._last = labels, spectra
+        return spectra[0], spectra[1]
+
+
 def measure_objects(
-    cube: Cube, saliency: Array, labels: Array, valid: Array, erode: int, names: Names
+    cube: Cube, saliency: Array, labels: Array, valid: Array, erode: int, names: Names, spectra: Spectra = label_spectra
 ) -> list[FoundObject]:
     """Describe each label, whose ids may have gaps. Spectra skip up to `erode` pixels of its edge, never all."""
-    ids, dense = np.unique(labels[labels > 0], return_inverse=True)
-    numbers = np.zeros(labels.shape, np.int32)
-    numbers[labels > 0] = dense + 1
+    ids, numbers = renumbered(labels)
     boxes, beyond = ndimage.find_objects(numbers), np.pad(~valid, 1, constant_values=True)
     cores = _eroded(numbers, boxes, erode) if erode else numbers
     objects = []
-    for number, (box, mean, deviation) in enumerate(zip(boxes, *label_spectra(cube, cores * valid, len(ids))), 1):
+    for number, (box, mean, deviation) in enumerate(zip(boxes, *spectra(cube, cores * valid, len(ids))), 1):
         (rows, cols), inside = box, np.ascontiguousarray(numbers[box] == number)
         area, row, col, length, width = moments(inside)
         around = beyond[rows.start : rows.stop + 2, cols.start : cols.stop + 2]

@@ -80,7 +80,9 @@ def _gaussian_matrix(size: int, sigma: float) -> np.ndarray:
 def blur(image: Tensor, sigma: float) -> Tensor:
     """Gaussian blur of the last two axes, normalized at the edges. Meant for sides of a few hundred pixels."""
     rows, cols = (
-        torch.from_numpy((_gaussian_matrix if size <= KEPT_SIDE else _gaussian_matrix.__wrapped__)(size, sigma)).to(image)
+        torch.from_numpy((_gaussian_matrix if size <= KEPT_SIDE else _gaussian_matrix.__wrapped__)(size, sigma)).to(
+            image
+        )
         for size in image.shape[-2:]
     )
     return rows @ (image @ cols.T)

@@ -244,7 +244,10 @@ def run_batch(
             advance()
 
     try:
-        if model.side_by_side and len(jobs) > 1 and all(_is_small(job) for job in jobs):
+        if len(jobs) == 1:
+            for job, turn in run.turns(jobs):
+                complete(job, run.predict(job), turn)
+        elif model.side_by_side and all(_is_small(job) for job in jobs):
             _side_by_side(run, run.turns(jobs), complete)
         else:
             _one_by_one(run, run.turns(jobs), complete)

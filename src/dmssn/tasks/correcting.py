@@ -217,6 +217,7 @@ class Correcting:
             record = replace(self.jobs[name].record, model=made.model, settings=made.settings, corrections=state[1])
             try:
                 result = self.result(name)
+                result.complete()  # what is left of writing shares nothing with the next click
             except FAILURES as error:
                 self.index[name], self._written[name] = summary({"name": name, "error": str(error)}), state
                 if not self.folder.record(name):

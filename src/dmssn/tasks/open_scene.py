@@ -18,6 +18,7 @@ from dmssn.models.taught import Looked, TaughtModel
 from dmssn.outputs.journal import Patch, Step
 from dmssn.report.pictures import display_size
 from dmssn.spectral.colour import Rendering
+from dmssn.spectral.objects import KnownSpectra
 from dmssn.teaching import edits
 from dmssn.teaching.correct import CLICKED
 from dmssn.teaching.lesson import BACKGROUND, Region
@@ -65,6 +66,7 @@ class OpenScene:
         self.source = Source.of(self.cube)
         self._looked: Looked | None = None
         self._looked_under: object = None
+        self._spectra = KnownSpectra()
         self._renderings: dict[tuple[int, ...], Rendering] = {}
 
     def looked(self, model: TaughtModel) -> Looked:
@@ -88,7 +90,7 @@ class OpenScene:
         found = objects_of(model.maps_of(looked, keep=True), looked.explain, self.source, selection)
         if changes := _standing(steps):
             found = _edited(found, changes, self.source.found.valid)
-        return prediction(self.cube, self.source, found, selection, model.title)
+        return prediction(self.cube, self.source, found, selection, model.title, self._spectra)
 
     def _added(self, model: TaughtModel, result: Prediction, point: edits.Point) -> Region:
         require(not result.mask[point], "That is an object already. Click one that has no outline.")

@@ -29,7 +29,7 @@ def described(spectra: Array, owners: Array, areas: Array) -> Array:
         areas: Of the objects.
     """
     light = spectra.mean(1)
-    order = np.lexsort((light, owners))
+    order = np.argsort(100.0 * owners + light)  # by object, then by brightness, whose logarithm spans far less than 100
     colour, counts = (spectra - light[:, None])[order].astype(float), np.bincount(owners)
     starts = np.cumsum(counts) - counts
     mean, squares = (np.add.reduceat(x, starts) / counts[:, None] for x in (colour, colour**2))

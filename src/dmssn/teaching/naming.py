@@ -1,5 +1,6 @@
 """One scene's objects under a lesson's names: parting those that touch, and naming each."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,11 +12,14 @@ from dmssn.teaching.names import Names, described
 from dmssn.teaching.seen import Seen
 
 Array = np.ndarray
-PIXELS = 300  # that describe an object
+PIXELS, FEWEST, ALL_PIXELS = 300, 50, 60_000  # that describe an object: as a rule, at least, and over a crowd
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, so they pick the same pixels whatever else changes
 # An object is left whole if its `Names.distances` is under the first, and its area under the second in usual ones.
 USUAL, USUAL_AREA = 1.0, 1.4
+FINE_PIXELS = 40_000
+CROWD = 100  # objects
 LEAST_PART = 0.06  # of the object's area
-LARGEST = 1 << 20  # pixels of a box; a larger object is not searched for parts
+LARGEST = 1 << 19  # pixels of a box; a larger object is not searched for parts
 
 
 def _at_necks(mask: Array) -> Array:
@@ -24,6 +28,13 @@ def _at_necks(mask: Array) -> Array:
 
 def _shared_out(piece: Region, clicks: list[Click]) -> Array:
     """An id from 1 for each name. Between necks, a pixel goes to the click that is nearest for its part's thickness."""
+    step = math.isqrt(piece.mask.size // FINE_PIXELS)
+    if step > 1:  # a large object is shared out at a coarser scale
+        small = [Click((row - piece.top) // step, (col - piece.left) // step, label) for row, col, label in clicks]
+        mask = piece.mask[::step, ::step].copy()
+        mask[[click.row for click in small], [click.col for click in small]] = True
+        parts = _shared_out(Region(0, 0, mask), small).repeat(step, 0).repeat(step, 1)
+        return parts[: len(piece.mask), : piece.mask.shape[1]].clip(1) * piece.mask
     parts, names = _at_necks(piece.mask), list(dict.fromkeys(click.label for click in clicks))
     depth = ndimage.distance_transform_edt(np.pad(piece.mask, 1))[1:-1, 1:-1]
     rows, cols = np.indices(parts.shape)
@@ -71,7 +82,9 @@ class Naming:
         places = np.flatnonzero(labels)
         owners = labels.flat[places]
         areas, chosen = np.bincount(owners), np.zeros(labels.shape, bool)
-        chosen.flat[places] = np.random.default_rng(0).random(len(places)) * areas[owners] <= PIXELS
+        chosen.flat[places] = (places * GOLDEN % 1) * areas[owners] <= max(
+            FEWEST, min(PIXELS, ALL_PIXELS // np.count_nonzero(areas))
+        )
         rows, cols, spectra = self.seen.pixels(Region(0, 0, chosen))
         ids, dense = np.unique(labels[rows, cols], return_inverse=True)
         return ids, described(spectra.numpy(), dense, areas[ids])
@@ -107,16 +120,17 @@ class Naming:
         if len(self.names.names) < 2 or not labels.any():
             return labels
         labels = parted_by_clicks(labels, self.clicks)
-        clicked, boxes = {labels[click.row, click.col] for click in self.clicks}, ndimage.find_objects(labels)
+        clicked, boxes = [labels[click.row, click.col] for click in self.clicks], ndimage.find_objects(labels)
         ids, descriptions = self._descriptions(labels)
-        for number, distance, area in zip(
-            ids.tolist(), self.names.distances(descriptions), np.exp(descriptions[:, -1])
-        ):
-            rows, cols = boxes[number - 1]
-            unusual = distance > USUAL or area > USUAL_AREA * self.names.area
-            if unusual and number not in clicked and labels[rows, cols].size <= LARGEST:
-                piece = Region(rows.start, cols.start, labels[rows, cols] == number)
-                if (parts := self._best_parts(piece, distance)) is not None:
+        distances, areas = self.names.distances(descriptions), np.exp(descriptions[:, -1])
+        # In a crowd of one size, two that touch are larger than the others. Elsewhere they may be merely odd.
+        crowd = len(ids) > CROWD
+        large = areas > USUAL_AREA * (np.median(areas) if crowd else self.names.area)
+        for index in np.flatnonzero((large | ((distances > USUAL) & (not crowd))) & ~np.isin(ids, clicked)):
+            rows, cols = boxes[ids[index] - 1]
+            if labels[rows, cols].size <= LARGEST:
+                piece = Region(rows.start, cols.start, labels[rows, cols] == ids[index])
+                if (parts := self._best_parts(piece, distances[index])) is not None:
                     labels[rows, cols][parts > 0] = labels.max() + parts[parts > 0]
         return labels
 

@@ -10,7 +10,10 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate, pad
 
 from dmssn.guest import own_dice
+from dmssn.inference.repair import Window
+from dmssn.inference.sight import PATCHES
 from dmssn.io.tensors import read_tensors, write_tensors
+from dmssn.nn.closer import window as resampled
 from dmssn.nn.pointer import SIDE, Pointer, pointer_input
 from dmssn.nn.unet import STRIDE
 from dmssn.spectral.resample import resize_area
@@ -19,6 +22,9 @@ from dmssn.teaching.seen import Seen, as_logits
 
 POINTER = Path(__file__).with_name("pointer.safetensors")
 Array = np.ndarray
+# With a visual backbone, a click on something that was missed outright spreads: each unit of cosine over `ONE_THING`
+# adds `SPREAD` logits. Chosen on simulated scenes.
+OUTRIGHT, ONE_THING, SPREAD = -5, 0.45, 16
 CUT_OFF = 6  # pixels of a region on its window's edge, from which a wider window is tried
 
 
@@ -44,6 +50,17 @@ def _pointed(planes: Tensor, maps: Tensor, row: int, col: int, adding: bool) -> 
     return ((upright + turned.flip(0, 1)) / 2)[:rows, :cols]
 
 
+def _likeness(seen: Seen, factor: int, place: Window, row: int, col: int) -> Tensor | None:
+    """The visual backbone's cosine between a click's patch and each cell of a window, if the network has one."""
+    levels, sight = seen.prepared.levels, seen.prepared.sight
+    if sight is None:
+        return None
+    down, across = (at * patches // size for at, patches, size in zip((row, col), sight.shape[1:], levels.valid.shape))
+    cosines = torch.einsum("c,cyx->yx", sight[:-2, down, across], sight[:-2])
+    box = levels.box(factor, place) * PATCHES / 16
+    return resampled(cosines[None, None], box[None], tuple(part.stop - part.start for part in place))[0, 0]
+
+
 def _at_level(seen: Seen, logits: Array, factor: int, row: int, col: int) -> tuple[Region, bool]:
     """The region as a window of one level shows it, and whether that window cuts it off."""
     shape, adding = seen.prepared.levels.shape(factor), bool(logits[row, col] < 0)
@@ -55,6 +72,8 @@ def _at_level(seen: Seen, logits: Array, factor: int, row: int, col: int) -> tup
     objects, seams = (resize_area(x, planes.shape[1:], factor) for x in (logits[box], seams))
     maps = torch.from_numpy(np.stack([objects, as_logits(seams)]))
     pointed = _pointed(planes, maps, row // factor - top, col // factor - left, adding)
+    if logits[row, col] < OUTRIGHT and (likeness := _likeness(seen, factor, window, row, col)) is not None:
+        pointed = pointed + SPREAD * (likeness - ONE_THING).clamp(min=0)
     finest = interpolate(pointed[None, None], scale_factor=factor, mode="bilinear")[0, 0].numpy()
     wrong = ((logits[box] < 0) == adding) & seen.source.valid[box]
     wrong &= finest[: len(wrong), : wrong.shape[1]] > 0

@@ -22,6 +22,7 @@ from dmssn.teaching.lesson import Lesson, Region, Shown
 from dmssn.teaching.space import Space
 
 SAMPLE = 1500  # pixels that stand for a scene's objects, and as many for its background
+KEPT_PIXELS = 2_000_000
 EXPOSURE_STEPS = torch.linspace(-1.6, 1.6, 33)  # in log brightness, around what the scene's mean suggests
 
 
@@ -50,6 +51,7 @@ class Seen:
     def __init__(self, source: Source, prepared: Prepared, maps: Maps, lesson: Lesson) -> None:
         self.source, self.prepared, self.maps = source, prepared, maps
         self._matrix = lesson.camera.matrix(source.cube, prepared.levels.binning)
+        self._slots, self._read = np.zeros(source.valid.shape, np.int32), torch.zeros(1, self._matrix.shape[1])
         self.key = "{} {}x{}".format(fingerprint(source.cube), *source.valid.shape)
         found = maps.saliency >= 0.5
         sides = [scattered(source.valid & side, SAMPLE) for side in (found, ~found)]
@@ -74,10 +76,17 @@ class Seen:
         self.level *= math.exp((4 * scores).softmax(0) @ EXPOSURE_STEPS)
 
     def _broad(self, region: Region) -> tuple[np.ndarray, np.ndarray, Tensor]:
-        if not region.mask.any():
-            return np.empty(0, int), np.empty(0, int), torch.empty(0, self._matrix.shape[1])
-        rows, cols, values = gather(self.source.cube.crop(*region.box), region.mask, self.prepared.levels.binning)
-        return rows, cols, torch.from_numpy(values).nan_to_num() @ self._matrix
+        """Each pixel is read from the cube only once, since click after click asks for the same ones."""
+        if len(self._read) > KEPT_PIXELS:
+            self._slots[:], self._read = 0, self._read[:1]
+        slots = self._slots[region.box]
+        unread = region.mask & (slots == 0)
+        if unread.any():
+            rows, cols, values = gather(self.source.cube.crop(*region.box), unread, self.prepared.levels.binning)
+            slots[rows, cols] = np.arange(len(rows)) + len(self._read)
+            self._read = torch.cat([self._read, torch.from_numpy(values).nan_to_num() @ self._matrix])
+        rows, cols = np.divmod(np.flatnonzero(region.mask), region.mask.shape[1])
+        return rows, cols, self._read.index_select(0, torch.from_numpy(slots[rows, cols]))
 
     def pixels(self, region: Region) -> tuple[np.ndarray, np.ndarray, Tensor]:
         """The rows and columns of a region's pixels within its mask, and their `log_spectra`."""

@@ -3,13 +3,15 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from dmssn.errors import InputError
+from dmssn.tasks.batch import FAILURES
 from dmssn.tasks.correcting import Correcting
 
 PAUSE = 0.7  # seconds after a user's request, in which another is likely and so nothing else is started
+FIRST_PAUSE = 1.5  # and this much more at the start, while the page loads
 
 
 class Keeper(threading.Thread):
@@ -23,7 +25,7 @@ class Keeper(threading.Thread):
         self._urgent = dict.fromkeys(corrected)
         self._queue, self._total, self._replacing = list(work.jobs), len(work.jobs), False
         self._shared_is_old, self._busy, self._stopping = True, False, False
-        self._requests, self._last_request = 0, time.monotonic()
+        self._requests, self._last_request = 0, time.monotonic() + FIRST_PAUSE
         self._problem: str | None = None
 
     @contextmanager
@@ -94,6 +96,8 @@ class Keeper(threading.Thread):
 
     def run(self) -> None:
         """See the class."""
+        with suppress(*FAILURES):  # what a first picture needs is loaded while the browser starts
+            self.work.scene(next(iter(self.work.jobs))).picture(slice(None), slice(None), 64)
         while task := self._next():
             name, replacing = task
             try:
