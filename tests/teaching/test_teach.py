@@ -121,6 +121,21 @@ def test_any_clicks_are_obeyed_where_they_were_made(seed):
         assert (result.objects[number - 1].label if number else "background") == label
 
 
+@pytest.mark.parametrize("label", ["background", "thing"])
+def test_scenes_with_next_to_nothing_in_them(label):
+    black = np.zeros((40, 50, 2), "f4")
+    black[10:20, 10:22] = 0.3, 0.6
+    scenes = [np.ones((8, 8, 2)), ground(30, 200, 2), black, -ground(20, 20, 2)]
+    for cube in scenes:
+        taught = dmssn.teach([(cube, [(12 % len(cube), 12 % len(cube), label)])])
+        for other in scenes:
+            result = taught.predict(other)
+            assert np.isfinite(result.saliency).all() and all(
+                x.confidence is None or 0 <= x.confidence <= 1 for x in result.objects
+            )
+        assert taught.predict(cube).mask[12 % len(cube), 12 % len(cube)] == (label == "thing")
+
+
 def test_a_saved_model_is_the_same_and_can_be_taught_on(model, first, later, tmp_path):
     half = dmssn.teach([(first.cube, three_clicks(first)[:2])], tmp_path / "half.safetensors")
     loaded = dmssn.load_model(tmp_path / "half.safetensors")
@@ -155,10 +170,10 @@ def files(tmp_path, first, later):
 
 
 def test_the_command_to_named_tables(files, cli, first):
-    rows = [f"scans\\a.hdr; {row};{col},0;{label}" for row, col, label in three_clicks(first)]
+    rows = [f"scans\\a.hdr; {row:.3e};{col},0;{label}" for row, col, label in three_clicks(first)]
     text = (
         "\r\n".join(["Cube;Row;Column;Label", *rows, ";;;"])
-        .replace("background", "Background ")
+        .replace("background", "Background. ")
         .replace("barley", "=b")
     )
     (files / "clicks.csv").write_text(text, "utf-8-sig")

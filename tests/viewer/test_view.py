@@ -26,9 +26,9 @@ NAME = "<b>wheat</b>"
 
 
 class Server:
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         command = [sys.executable, "-m", "dmssn", "view", folder / "in", "-o", folder / "out", "--no-browser"]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True)
         self.address = self.process.stdout.readline().split()[1]
         self.port, self.secret = urlsplit(self.address).port, urlsplit(self.address).path
 
@@ -61,7 +61,7 @@ def start(tmp_path):
         save_envi(tmp_path / f"in/{name}.hdr", np.asarray(scan.cube), extra=listed("wavelength", scan.cube.wavelengths))
     (tmp_path / "in/broken.mat").write_text("no")
     servers = []
-    yield lambda: servers.append(Server(tmp_path)) or servers[-1]
+    yield lambda *options: servers.append(Server(tmp_path, *options)) or servers[-1]
     for server in servers:
         server.stop(signal.SIGKILL)
 
@@ -165,6 +165,10 @@ def test_edits_survive_a_kill_and_a_later_predict_and_can_be_trained_on(start, t
     ]
     config = {"training": {"epochs": 1, "fewest_scenes": 1, "batch_size": 1}}
     assert list(dmssn.train(tmp_path / "out", tmp_path / "run", config=config).scenes["training"]) == ["a"]
+
+    server = start("--threshold", "0.99")  # merely opening a folder changes no result
+    server.settle()
+    assert server.stop() == 0 and (labels_of(tmp_path, "a") == corrected).all()
 
     server = start()
     for _ in range(3):

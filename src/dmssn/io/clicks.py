@@ -1,6 +1,7 @@
 """Lists of clicks: CSV with the columns cube, row, col and label."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
@@ -30,7 +31,7 @@ def _cube_path(text: str, listing: Path, where: str) -> Path:
 def _pixel(text: str, name: str, where: str) -> int:
     """Viewers give places between pixels' centres, which are rounded. Three decimals could be a thousands mark."""
     require(
-        re.fullmatch(r"\+?\d+([.,](\d{1,2}|\d{4,}))?", text),
+        re.fullmatch(r"\+?\d+([.,](\d{1,2}|\d{4,}))?|\d([.,]\d+)?[eE][-+]?0?\d", text),
         f"{where}: {text!r} is not a {name}. Give a whole number of pixels, from 0.",
     )
     return int(float(text.replace(",", ".")) + 0.5)
@@ -42,7 +43,7 @@ def read_clicks(path: Path) -> dict[Path, Clicks]:
     require(path.stat().st_size <= LARGEST, f"{path} is over 32 MB, too large for a list of clicks.")
     clicks: dict[Path, Clicks] = {}
     with reading(path, "CSV in UTF-8"):
-        lines = path.read_text("utf-8-sig").split("\n")
+        lines = io.StringIO(path.read_text("utf-8-sig")).readlines()
         headers = (
             (n, mark) for n, line in enumerate(lines[:20]) for mark in ",;\t" if {*COLUMNS} <= {*_names(line, mark)}
         )
@@ -50,7 +51,7 @@ def read_clicks(path: Path) -> dict[Path, Clicks]:
         require(start >= 0, f"{path} needs a header with the columns {', '.join(COLUMNS)}.")
         names = _names(lines[start], delimiter)
         require(all(names.count(name) == 1 for name in COLUMNS), f"{path} has two columns of one name. Keep one.")
-        table = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True, strict=False)
+        table = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
         for cells in table:
             cells, where = [cell.strip() for cell in cells], f"{path}, line {start + 1 + table.line_num}"
             if not any(cells) or _names(lines[start + table.line_num], delimiter) == names:

@@ -154,10 +154,12 @@ class Model:
         scored, explain = self.score(source, tile)
         saliency = np.nan_to_num(np.array(scored, np.float32))
         require(
-            saliency.shape == source.valid.shape and 0 <= saliency.min() <= saliency.max() <= 1,
+            saliency.shape == source.valid.shape and -1e-4 <= saliency.min() <= saliency.max() <= 1.0001,
             f"The model {self.name} must give a map of shape {source.valid.shape} with values from 0 to 1.",
         )
-        return Maps(saliency), explain or (lambda: Insight(describe_materials(source), (), source.box))
+        return Maps(saliency.clip(0, 1, out=saliency)), explain or (
+            lambda: Insight(describe_materials(source), (), source.box)
+        )
 
     def companions(self, path: Path) -> list[Path]:
         """Any files besides the cube's own that its result depends on."""

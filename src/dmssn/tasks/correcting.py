@@ -210,6 +210,11 @@ class Correcting:
                 )
             return self._written.get(name) == self._state(name)
 
+    def is_owed(self, name: str) -> bool:
+        """Whether a scene has no files, or has steps that a run which was killed had no time to write."""
+        record = self.folder.record(name)
+        return not record or bool(record.error) or record.corrections != self.journal.digest(name)
+
     def write(self, name: str) -> None:
         """Replace a scene's files. One that fails is recorded as that, unless it holds corrections."""
         with self.lock:
@@ -250,7 +255,7 @@ class Correcting:
         """The command that repeats what was taught on later scans."""
         model = (
             (self.folder.path / MODEL).resolve()
-            if len(self.model.clicks) > len(self._start.clicks)
+            if any(step.click for step in self.journal.steps)
             else self._start.base.name
         )
         words = ["dmssn", "predict", "NEW_SCANS", "-o", "NEW_RESULTS", "--model", str(model)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from numbers import Real
@@ -36,11 +37,15 @@ def teachable(model: ModelLike, device: str) -> TaughtModel:
 
 
 def spelt(label: object, known: Iterable[str]) -> str:
-    """A label as it was first written: case and spaces do not make another."""
-    require(isinstance(label, str) and label.strip(), f"{label!r} is not a label. Give {BACKGROUND}, or a name.")
-    text = " ".join(unicodedata.normalize("NFC", str(label)).split())
+    """A label as it was first written: case, spaces and a last full stop do not make another."""
+
+    def key(name: str) -> str:
+        return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+
+    text = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", label).split()) if isinstance(label, str) else ""
+    require(text, f"{label!r} is not a label. Give {BACKGROUND}, or a name.")
     require(len(text) <= LONGEST_LABEL, f"The label {text[:30]}... is over {LONGEST_LABEL} characters. Shorten it.")
-    return next((name for name in (BACKGROUND, *known) if name.casefold() == text.casefold()), text)
+    return next((name for name in (BACKGROUND, *known) if key(name) == key(text)), text)
 
 
 def _checked(cube: Cube, given: Iterable[Sequence[object]], labels: list[str]) -> list[Click]:

@@ -20,9 +20,7 @@ class Keeper(threading.Thread):
     def __init__(self, work: Correcting) -> None:
         super().__init__(daemon=True)
         self.work, self._changed = work, threading.Condition()
-        # Steps may have been taken that the last run had no time to write.
-        corrected = [name for name in work.jobs if work.journal.of_scene(name)]
-        self._urgent = dict.fromkeys(corrected)
+        self._urgent: dict[str, None] = {}
         self._queue, self._total, self._replacing = list(work.jobs), len(work.jobs), False
         self._shared_is_old, self._busy, self._stopping = True, False, False
         self._requests, self._last_request = 0, time.monotonic() + FIRST_PAUSE
@@ -103,7 +101,7 @@ class Keeper(threading.Thread):
             try:
                 if name is None:
                     self.work.write_shared()
-                elif not self.work.is_current(name) and (replacing or not self.work.folder.record(name)):
+                elif not self.work.is_current(name) and (replacing or self.work.is_owed(name)):
                     self.work.write(name)
             except Exception as error:  # such as a full disk; the page must go on, and must say so
                 with self._changed:

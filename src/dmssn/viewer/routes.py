@@ -59,7 +59,8 @@ class Answers:
             scene = self.work.shown(asked.scene)
             if scene["error"]:
                 return scene
-            return scene | {"labels": self.work.model.labels, "current": self.work.is_current(asked.scene)}
+            current = self.work.is_current(asked.scene) or self.work.is_owed(asked.scene)  # or is about to be
+            return scene | {"labels": self.work.model.labels, "current": current}
 
     def facts(self, asked: Asked) -> dict[str, Any]:
         """What can be shown of a scene before the network has seen it."""
@@ -85,7 +86,7 @@ class Answers:
 
     def _after_step(self, name: str) -> dict[str, Any]:
         self.keeper.corrected(name)
-        return self.scene(Asked(scene=name)) | {"current": True}
+        return self.scene(Asked(scene=name))
 
     def click(self, asked: Asked) -> dict[str, Any]:
         """Teach."""

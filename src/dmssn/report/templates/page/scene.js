@@ -48,7 +48,7 @@ const current = (() => {
   }
 
   self.show = async (scene) => {
-    self.notify(scene.error ?? (scene.current === false && scene.corrected === false ? self.unsaved : null));
+    self.notify(scene.error ?? (scene.current === false ? self.unsaved : null));
     if (scene.error) return;
     self.scene = scene;
     frame(scene.shape);

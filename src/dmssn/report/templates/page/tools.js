@@ -106,7 +106,7 @@
     $("model").textContent = scene.model;
     $("labels").replaceChildren(...scene.labels.map((label) => new Option(label)));
   };
-  current.unsaved = "This scene's files do not show this yet. Apply to all writes them.";
+  current.unsaved = "This scene's files hold an earlier result. Apply to all replaces it.";
 
   const resize = (factor, least) => ($("radius").value = Math.max(least, Math.round($("radius").value * factor)));
   for (const button of buttons) button.onclick = shortcuts[button.dataset.key] = () => pick(button);
