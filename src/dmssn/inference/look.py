@@ -5,7 +5,7 @@ Every map here is logits (2, rows, cols): of objects, and of the seams where two
 
 import numpy as np
 import torch
-from scipy.ndimage import find_objects
+from scipy.ndimage import find_objects, label
 from torch import Tensor
 from torch.nn.functional import interpolate, max_pool2d, pad
 
@@ -19,6 +19,10 @@ from dmssn.nn.unet import STRIDE
 from dmssn.spectral.stream import in_torch_threads
 
 BLOCK, MARGIN = 160, 16  # a level that is too large to hold is looked at in blocks, each with a margin for context
+POSSIBLE = -1.0  # in logits
+# A speck has at most the first of these in pixels, or an even share of the second among at least `FEW` pieces. So the
+# few targets of a wide scene all get one more look, and the many kernels of a tray, which need none, do not.
+SPECK, ALL_SPECKS, FEW = 60, 20_000, 20
 SURE = 3.5  # in logits; where the last look is this sure, a closer one is not needed
 
 
@@ -51,11 +55,23 @@ def enlarged(logits: Tensor) -> Tensor:
     return interpolate(logits[None], scale_factor=2, mode="bilinear")[0]
 
 
-def _blocks(coarser: Tensor, shape: tuple[int, int]) -> list[Window]:
-    """Windows of a level that cover every edge, seam and doubt of the level above; at most one in each block."""
+def _unsettled(coarser: Tensor) -> np.ndarray:
+    """A level's edges, seams and doubts."""
     objects, seams = coarser.numpy()
-    unsettled = (objects > -SURE) & ((objects < SURE) | (seams > -SURE))
-    unsettled |= edges(objects > 0)
+    return ((objects > -SURE) & ((objects < SURE) | (seams > -SURE))) | edges(objects > 0)
+
+
+def specks(logits: Tensor) -> np.ndarray:
+    """A level's pieces that may be objects, and are too small for it to tell."""
+    possible = logits[0].numpy() > POSSIBLE
+    pieces, count = label(possible)
+    pieces = pieces[possible]
+    possible[possible] = np.bincount(pieces)[pieces] <= max(SPECK, ALL_SPECKS // max(count, FEW))
+    return possible
+
+
+def _blocks(unsettled: np.ndarray, shape: tuple[int, int]) -> list[Window]:
+    """Windows of a level that cover these pixels of the level above; at most one in each block."""
     # Whole cells of the network's stride keep its output the same wherever a window starts.
     cells = max_pool2d(
         pad(torch.from_numpy(unsettled)[None].float(), (2,) * 4), STRIDE // 2 + 4, STRIDE // 2, ceil_mode=True
@@ -100,8 +116,11 @@ class CloseLooks:
         inputs = pad(planes[None], padding), *(pad(x, padding, "replicate") for x in beliefs)
         return self.closer(*(x.to(self.device) for x in inputs), self.discriminant)[0, :, :rows, :cols].cpu()
 
-    def at_level(self, factor: int, last: Tensor | None) -> Tensor:
-        """A level's logits, from those of the level above it; `last` is None at the first level."""
+    def at_level(self, factor: int, last: Tensor | None, wanted: np.ndarray | None = None) -> Tensor:
+        """A level's logits, from those of the level above it; `last` is None at the first level.
+
+        Below the base it looks only around the `wanted` pixels of the level above, by default its unsettled ones.
+        """
         levels = self.prepared.levels
         shape = levels.shape(factor)
         coarser = None if last is None else enlarged(last)[:, : shape[0], : shape[1]]
@@ -115,14 +134,15 @@ class CloseLooks:
             planes = self.prepared.window(factor, (rows, cols))
             logits = self._look(factor, (rows, cols), planes, coarser[:, rows, cols])
             down, across = (slice(x.start - wide.start, x.stop - wide.start) for x, wide in zip(block, (rows, cols)))
-            if factor > 1:
+            if levels.base.factor > 2:  # this far below the base, noise blurs the network's outlines
                 rules = local_rules(logits[0], planes[:FEATURES], planes[-1])
                 logits[0] = sharpened(logits[0], rules, planes[:FEATURES], planes[-1])
-                self.rules[:, *_in_cells(block)] = rules[:, *_in_cells((down, across))]
+                if factor > 1:
+                    self.rules[:, *_in_cells(block)] = rules[:, *_in_cells((down, across))]
             return logits[:, down, across]
 
         blocks, self.rules = (
-            _blocks(last, shape),
+            _blocks(_unsettled(last) if wanted is None else wanted, shape),
             torch.zeros(FEATURES + 1, *levels.shape(factor * CELL) if factor > 1 else (0, 0)),
         )
         for (rows, cols), logits in zip(blocks, in_torch_threads(at_block, blocks)):

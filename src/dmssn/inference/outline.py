@@ -14,7 +14,8 @@ from dmssn.inference.prepare import Prepared
 CELL, REACH = 4, 5  # local means are over REACH x REACH cells of CELL pixels
 MOST_EVIDENCE = 10.0  # in logits
 LEAST_SHARE = 0.02  # of the neighbourhood that each side needs, or there is no outline
-LEAST_CONTRAST = 4.0  # the squared gap between the sides over their variance, under which the network knows better
+LEAST_VARIANCE = 0.003  # of a feature, so that one which is flat on both sides does not rule
+LEAST_CONTRAST = 20.0  # the squared gap between the sides in deviations, under which the network knows better
 
 
 def _local_means(maps: Tensor) -> Tensor:
@@ -27,28 +28,33 @@ def local_rules(logits: Tensor, features: Tensor, valid: Tensor) -> Tensor:
 
     From object logits (rows, cols), features (features, rows, cols), and 1 or 0 for whether a pixel holds data.
     """
-    moments = torch.cat([torch.ones_like(features[:1]), features.square().sum(0, keepdim=True), features]) * valid
+    moments = torch.cat([torch.ones_like(features[:1]), features, features.square()]) * valid
     for_sure = (side.sigmoid().square_().square_().square_() for side in (logits, -logits))
     inside, outside = (_local_means(moments * weight) for weight in for_sure)
     is_outline = inside[0].minimum(outside[0]) > LEAST_SHARE
     inside, outside = (sums[1:] / sums[0].clamp(min=1e-9) for sums in (inside, outside))
-    variance = sum(side[0] - side[1:].square().sum(0) for side in (inside, outside)) / 2
-    direction, middle = inside[1:] - outside[1:], (inside[1:] + outside[1:]) / 2
-    gap = direction.square().sum(0) + 1e-6
-    trust = (gap / (variance + 1e-3) / LEAST_CONTRAST - 1).clamp(0, 1) * is_outline
+    (inside, inner_squares), (outside, outer_squares) = inside.chunk(2), outside.chunk(2)
+    variances = (inner_squares - inside**2 + outer_squares - outside**2).clamp(min=0) / 2 + LEAST_VARIANCE
+    direction, middle = (inside - outside) / variances, (inside + outside) / 2
+    gap = (direction * (inside - outside)).sum(0) + 1e-6
+    trust = (gap / LEAST_CONTRAST - 1).clamp(0, 1) * is_outline
     direction = direction * (2 * MOST_EVIDENCE * trust / gap)
     return torch.cat([direction, -(direction * middle).sum(0, keepdim=True)])
 
 
-def _evidence(rules: Tensor, features: Tensor) -> Tensor:
-    """From each pixel's rule and features, both on the first axis."""
-    return ((rules[:-1] * features).sum(0) + rules[-1]).nan_to_num_().clamp_(-MOST_EVIDENCE, MOST_EVIDENCE)
+def _settled(logits: Tensor, rules: Tensor, features: Tensor) -> Tensor:
+    """Logits with the evidence of each pixel's rule and features, which lie on the first axis.
+
+    The network's logit holds the same evidence, blurred, so it gives way as the pixel's own grows.
+    """
+    evidence = ((rules[:-1] * features).sum(0) + rules[-1]).nan_to_num_().clamp_(-MOST_EVIDENCE, MOST_EVIDENCE)
+    return logits * (1 - evidence.abs() / MOST_EVIDENCE) + evidence
 
 
 def sharpened(logits: Tensor, rules: Tensor, features: Tensor, valid: Tensor) -> Tensor:
     """The logits of `local_rules`, with those rules applied."""
     rules = interpolate(rules[None], scale_factor=CELL, mode="bilinear")[0, :, : logits.shape[0], : logits.shape[1]]
-    return logits + _evidence(rules, features) * valid
+    return _settled(logits, rules * valid, features)
 
 
 def edges(inside: np.ndarray) -> np.ndarray:
@@ -73,9 +79,8 @@ def at_own_pixels(logits: Tensor, rules: Tensor, factor: int, prepared: Prepared
 
     def settle(rows: np.ndarray, cols: np.ndarray, features: Tensor) -> None:
         rule = by_cell.flatten(0, 1)[rows // (CELL * factor) * by_cell.shape[1] + cols // (CELL * factor)]
-        evidence, objects = _evidence(rule.T, features.T).numpy(), fine[0].numpy()
-        # The coarser logit holds the same evidence, blurred, so it gives way as the pixel's own grows.
-        objects[rows, cols] = objects[rows, cols] * (1 - np.abs(evidence) / MOST_EVIDENCE) + evidence
+        objects = fine[0].numpy()
+        objects[rows, cols] = _settled(torch.from_numpy(objects[rows, cols]), rule.T, features.T).numpy()
 
     prepared.visit(chosen, settle)
     return fine

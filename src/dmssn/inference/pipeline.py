@@ -5,9 +5,10 @@ from typing import Protocol
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from dmssn.inference.look import CloseLooks, at_whole
-from dmssn.inference.outline import at_own_pixels
+from dmssn.inference.look import CloseLooks, at_whole, specks
+from dmssn.inference.outline import at_own_pixels, edges
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.sight import sight
 from dmssn.nn import DMSSN
@@ -38,6 +39,16 @@ class Maps:
     namer: Namer | None = None
 
 
+def _below_the_network(looks: CloseLooks, last: Tensor, factor: int) -> Tensor:
+    """From a level's logits to the cube's own: spectra settle the outlines, and specks get one more close look."""
+    logits = at_own_pixels(last, looks.rules, factor, looks.prepared)
+    if factor == 2 and (small := specks(last)).any():
+        closer, around = looks.at_level(1, last, small), (small | edges(small)).repeat(2, 0).repeat(2, 1)
+        rows, cols = np.divmod(np.flatnonzero(around[: logits.shape[1], : logits.shape[2]]), logits.shape[2])
+        logits[:, rows, cols] = closer[:, rows, cols]
+    return logits
+
+
 @torch.inference_mode()
 def look_at(network: DMSSN, prepared: Prepared, shift: float = 0, seam_shift: float = 0) -> Maps:
     """Take in the whole scene, then redraw its maps at each finer level. The shifts are added to the last logits."""
@@ -53,5 +64,5 @@ def look_at(network: DMSSN, prepared: Prepared, shift: float = 0, seam_shift: fl
         logits = looks.at_level(factor, logits)
     assert logits is not None, "there is always the base level"
     if finest > 1:
-        logits = at_own_pixels(logits, looks.rules, finest, prepared)
+        logits = _below_the_network(looks, logits, finest)
     return Maps(logits[0].add_(shift).sigmoid_().numpy(), logits[1].add_(seam_shift).sigmoid_().numpy())

@@ -7,7 +7,7 @@ from torch.nn.functional import interpolate, max_pool2d
 
 from dmssn.spectral.objects import EIGHT
 from dmssn.teaching.kinds import Kinds
-from dmssn.teaching.lesson import Lesson, Region
+from dmssn.teaching.lesson import MOST_OF_IT, Lesson, Region
 from dmssn.teaching.seen import Seen
 
 LIKE_SIZE = 0.4  # of the smallest whole object that was clicked
@@ -25,8 +25,11 @@ def _whole_things(logits: torch.Tensor, shifts: torch.Tensor, least_cells: float
     if not turned.any():
         return torch.zeros_like(logits)
     pieces, objects = ndimage.label(turned)[0], ndimage.label(logits.numpy() >= 0)[0]
-    mostly = 2 * np.bincount(objects.ravel(), turned.ravel()) >= np.bincount(objects.ravel())
-    whole = (np.bincount(pieces.ravel()) >= least_cells)[pieces] | (mostly[objects] & (objects > 0))
+    mostly = np.bincount(objects.ravel(), turned.ravel()) >= MOST_OF_IT * np.bincount(objects.ravel())
+    # Shifts that are too weak for an object's surest pixels would cut it along the network's doubts, not its materials.
+    too_sure = np.bincount(objects[(logits > shifts.abs().max()).numpy()], minlength=len(mostly)) > 0
+    large = (np.bincount(pieces.ravel()) >= least_cells)[pieces] & ~too_sure[objects]
+    whole = large | (mostly[objects] & (objects > 0))
     return _highest(torch.from_numpy(whole & turned).float(), 3)
 
 

@@ -8,13 +8,12 @@ from scipy import ndimage
 
 from dmssn.inference.refine import separate
 from dmssn.spectral.objects import EIGHT
-from dmssn.teaching.lesson import BACKGROUND, Body, Click, Example, Lesson, Region
+from dmssn.teaching.lesson import BACKGROUND, MOST_OF_IT, Body, Click, Example, Lesson, Region
 from dmssn.teaching.naming import PIXELS, parted_by_clicks
 from dmssn.teaching.regions import wrong_region
 from dmssn.teaching.seen import Seen
 
 Array = np.ndarray
-MOST_OF_IT = 0.7  # a region with this share of an object is about all of it
 GAP, RING = 1, 6  # a region's surroundings lie between these distances from it, in pixels
 
 

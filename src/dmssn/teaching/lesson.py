@@ -15,6 +15,7 @@ from dmssn.lazy import cached_property
 from dmssn.teaching.camera import Camera
 
 BACKGROUND, UNKNOWN = "background", "unknown"
+MOST_OF_IT = 0.7  # a region with this share of an object is about all of it
 
 
 class Click(NamedTuple):
