@@ -20,9 +20,9 @@ from dmssn.spectral.stream import in_torch_threads
 
 BLOCK, MARGIN = 160, 16  # a level that is too large to hold is looked at in blocks, each with a margin for context
 POSSIBLE = -1.0  # in logits
-# A speck has at most the first of these in pixels, or an even share of the second among at least `FEW` pieces. So the
-# few targets of a wide scene all get one more look, and the many kernels of a tray, which need none, do not.
-SPECK, ALL_SPECKS, FEW = 60, 20_000, 20
+# A speck has at most an even share of these pixels, among at least `FEW` pieces. So the few targets of a wide scene all
+# get one more look, and the many kernels of a tray, which need none, do not.
+ALL_SPECKS, FEW = 20_000, 20
 SURE = 3.5  # in logits; where the last look is this sure, a closer one is not needed
 
 
@@ -66,7 +66,7 @@ def specks(logits: Tensor) -> np.ndarray:
     possible = logits[0].numpy() > POSSIBLE
     pieces, count = label(possible)
     pieces = pieces[possible]
-    possible[possible] = np.bincount(pieces)[pieces] <= max(SPECK, ALL_SPECKS // max(count, FEW))
+    possible[possible] = np.bincount(pieces)[pieces] <= ALL_SPECKS // max(count, FEW)
     return possible
 
 
