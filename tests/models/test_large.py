@@ -89,7 +89,7 @@ def test_without_the_network_or_the_extra_one_line_says_what_to_do(unloaded, tmp
 
     np.save(tmp_path / "a.npy", scene()[0])
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", offline)
     with pytest.raises(dmssn.InputError, match="Connect to the internet"):
         dmssn.load_model("universal-large")
     monkeypatch.setattr(

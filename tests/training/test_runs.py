@@ -56,7 +56,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, tiny):
         time.sleep(0.005)
     process.kill()
     assert process.wait() != 0 and not (tmp_path / "cut/report.html").exists()
-    with pytest.raises(dmssn.InputError, match="--resume"):
+    with pytest.raises(dmssn.InputError, match="resume=True"):
         dmssn.train(data, tmp_path / "cut", config=tiny)
     with pytest.raises(dmssn.InputError, match="other seed"):
         dmssn.train(data, tmp_path / "cut", config=tiny, resume=True, seed=1)

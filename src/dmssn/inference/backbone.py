@@ -26,13 +26,15 @@ def _from_hub() -> Path:
         find_spec("huggingface_hub"),
         f'universal-large needs the extra large: pip install "dmssn[large]". Or {_BY_HAND}.',
     )
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     cached = try_to_load_from_cache(REPOSITORY, FILE)
     if isinstance(cached, str):
         return Path(cached)
-    log.info("Downloading %s (88 MB). This happens once.", REPOSITORY)
     try:
+        # Without a network this fails at once, where the download would try again for half a minute.
+        get_hf_file_metadata(hf_hub_url(REPOSITORY, FILE), token=False)
+        log.info("Downloading %s (88 MB). This happens once.", REPOSITORY)
         return Path(hf_hub_download(REPOSITORY, FILE, token=False))
     except Exception as error:
         raise InputError(
