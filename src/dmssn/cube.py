@@ -113,6 +113,10 @@ class Cube:
         """How messages name this cube."""
         return str(self.path) if self.path else "The array"
 
+    def require_spectra(self) -> None:
+        """Refuse an image of one band."""
+        require(self.shape[2] > 1, f"{self.name} has one band, so it is not a cube. Give at least two.")
+
     def scale(self, raw: np.ndarray) -> np.ndarray:
         """Stored values (..., bands) in the file's units; the no-data value becomes NaN if anything is scaled."""
         if self.gain is None and self.offset is None:

@@ -96,7 +96,7 @@ class CloseLooks:
     """Looks at one scene's levels in the light of its overview's logits.
 
     Attributes:
-        rules: The `local_rules` of the last level, if that was finer than the base and is not the cube's own pixels.
+        rules: The `local_rules` of the last level that lay between the base and the cube's own pixels.
     """
 
     rules: Tensor
@@ -141,10 +141,9 @@ class CloseLooks:
                     self.rules[:, *_in_cells(block)] = rules[:, *_in_cells((down, across))]
             return logits[:, down, across]
 
-        blocks, self.rules = (
-            _blocks(_unsettled(last) if wanted is None else wanted, shape),
-            torch.zeros(FEATURES + 1, *levels.shape(factor * CELL) if factor > 1 else (0, 0)),
-        )
+        blocks = _blocks(_unsettled(last) if wanted is None else wanted, shape)
+        if factor > 1:
+            self.rules = torch.zeros(FEATURES + 1, *levels.shape(factor * CELL))
         for (rows, cols), logits in zip(blocks, in_torch_threads(at_block, blocks)):
             coarser[:, rows, cols] = logits
         return coarser

@@ -203,7 +203,7 @@ class Model:
         """
         selection = Selection(threshold, min_area, max_area, top, split_touching, erode, tile, pixel_size)
         whole = read(cube, **reading)
-        require(whole.shape[2] > 1, f"{whole.name} has one band, so it is not a cube. Give at least two.")
+        whole.require_spectra()
         path = Path(cube).absolute() if isinstance(cube, str | os.PathLike) else None
         whole, borrowed = (whole.loaded(), False) if path else _detached(whole.loaded())
         source = Source.of(whole)

@@ -50,7 +50,7 @@ class Correcting:
     Its methods may be called from any thread.
 
     Attributes:
-        index: What the overview shows of each scene, with whether its files are `current`.
+        index: What the overview shows of each scene.
     """
 
     def __init__(
@@ -130,10 +130,8 @@ class Correcting:
             scene, state = self.scene(name), self._state(name)
             opened = self._open(name)
             if opened.result is None or opened.state != state:
-                opened.result, opened.state = (
-                    scene.result(self.model, self.journal.of_scene(name), self.selection),
-                    state,
-                )
+                opened.result = scene.result(self.model, self.journal.of_scene(name), self.selection)
+                opened.state = state
             return opened.result
 
     def shown(self, name: str) -> dict[str, Any]:

@@ -79,7 +79,7 @@ class _Detector:
         return DETECTORS[self.method](pixels, wanted)
 
     def __call__(self, source: Cube, given: Spectrum | np.ndarray, ids: np.ndarray | None) -> tuple[Detection, Pixels]:
-        require(source.shape[2] > 1, f"{source.name} has one band, so it is not a cube. Give at least two.")
+        source.require_spectra()
         pixels, name = Pixels.of(source), given.name if isinstance(given, Spectrum) else "The target"
         spectrum = on_bands(given, source) if isinstance(given, Spectrum) else mean_under(given, pixels)
         pixels = replace(pixels, good=pixels.good & np.isfinite(spectrum))

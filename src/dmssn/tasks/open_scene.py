@@ -61,7 +61,7 @@ class OpenScene:
     """Opening reads little. The network looks at it when it is first needed."""
 
     def __init__(self, cube: Cube) -> None:
-        require(cube.shape[2] > 1, f"{cube.name} has one band, so it is not a cube. Give at least two.")
+        cube.require_spectra()
         self.cube = cube.loaded()
         self.source = Source.of(self.cube)
         self._looked: Looked | None = None
