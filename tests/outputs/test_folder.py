@@ -172,15 +172,18 @@ def test_decode_on_a_real_full_disk_ends_with_one_line(tmp_path):
     assert done.returncode == 2 and len(done.stderr.splitlines()) == 1 and "cannot be written" in done.stderr
 
 
-def test_a_run_killed_while_it_moves_files_resumes(data, out):
+@pytest.mark.parametrize(("threads", "may_be_finished"), [(1, [["s0"]]), (2, [[], ["s0"], ["s0", "s2"]])])
+def test_a_run_killed_while_it_moves_files_resumes(data, out, threads, may_be_finished):
+    """One thread takes the scenes in order. With two, either may be ahead when the run dies."""
     script = f"""
-import os, pathlib, dmssn
+import os, pathlib, torch, dmssn
+torch.set_num_threads({threads})
 replace = pathlib.Path.replace
 pathlib.Path.replace = lambda a, b: os._exit(9) if b == pathlib.Path({str(out / "masks/s1.png")!r}) else replace(a, b)
 dmssn.predict({str(data)!r}, {str(out)!r})
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 9
-    assert dmssn.predict(data, out, resume=True).skipped == ["s0"] and len(agreed_masks(out)) == 3
+    assert dmssn.predict(data, out, resume=True).skipped in may_be_finished and len(agreed_masks(out)) == 3
 
 
 def test_a_record_cannot_reach_outside_its_folder(data, out, refused):
