@@ -18,24 +18,17 @@ from dmssn.inference import levels, look, parting, pipeline
 from dmssn.models import base
 from dmssn.simulator import simulate_scene
 
-AT_LEVEL = look.CloseLooks.at_level
+AT_WHOLE_LEVEL = look.CloseLooks.at_whole_level  # every level of these scenes is whole
 
 
-def only_the_overview(looks: look.CloseLooks, factor: int, last: object) -> object:
-    shape = looks.prepared.levels.shape(factor)
-    box = looks.prepared.levels.box(factor, (slice(0, shape[0]), slice(0, shape[1])))
-    return look.window(looks.overview[None], box[None], shape)[0]
-
-
-def only_the_first_level(looks: look.CloseLooks, factor: int, last: object) -> object:
-    rows, cols = looks.prepared.levels.shape(factor)
-    return AT_LEVEL(looks, factor, last) if last is None else look.enlarged(last)[:, :rows, :cols]
+def only_the_first_level(looks: look.CloseLooks, factor: int, coarser: object) -> object:
+    return AT_WHOLE_LEVEL(looks, factor, None) if coarser is None else coarser
 
 
 WITHOUT = {
     "nothing": patch.dict({}),
-    "the close look": patch.object(look.CloseLooks, "at_level", only_the_overview),
-    "every level but the first": patch.object(look.CloseLooks, "at_level", only_the_first_level),
+    "the close look": patch.object(look.Closer, "__call__", lambda _, planes, coarser, *rest: coarser),
+    "every level but the first": patch.object(look.CloseLooks, "at_whole_level", only_the_first_level),
     "three of the overview's four views": patch.object(pipeline, "at_whole", partial(look.at_whole, views=1)),
     "the repair of lines and glints": patch.multiple(levels, repair_lines=id, find_glints=lambda *_: []),
     "dropping specks": patch.object(base, "without_specks", lambda mask, *_: mask),

@@ -45,23 +45,21 @@ def live(page: Page, folder: Path) -> None:
         with viewing(page, cube):
             page.wait_for_selector("#picture image", state="attached")
             picture = time.perf_counter() - start
-            page.wait_for_selector("#scene[data-shown]")
-            objects, times = time.perf_counter() - start, []
+            page.wait_for_selector("#scene[data-outlined]")
+            objects, times, plotted = time.perf_counter() - start, [], []
             for number, point in enumerate([(93, 410), (493, 850), (900, 1200), (130, 450), (700, 600)]):
                 page.get_by_text("Saved", exact=True).first.wait_for()
                 page.fill("#label", f"kind {number % 2}")
-                page.evaluate("delete document.getElementById('scene').dataset.shown")
-                times.append(
-                    seconds(
-                        lambda at=point: (
-                            page.evaluate(TAP, at),
-                            page.wait_for_function("() => $('scene').dataset.shown"),
-                        )
-                    )
-                )
-        return [name, picture, objects, float(np.median(times)), max(times)]
+                page.evaluate("delete $('scene').dataset.outlined; delete $('scene').dataset.shown")
+                start = time.perf_counter()
+                page.evaluate(TAP, point)
+                page.wait_for_function("() => $('scene').dataset.outlined")
+                times.append(time.perf_counter() - start)
+                page.wait_for_function("() => $('scene').dataset.shown")
+                plotted.append(time.perf_counter() - start)
+        return [name, picture, objects, float(np.median(times)), max(times), max(plotted)]
 
-    header = ["cube", "first picture, s", "outlines, s", "a click to new outlines, s", "the slowest"]
+    header = ["cube", "first picture, s", "outlines, s", "a click to new outlines, s", "the slowest", "with spectra"]
     print_table(header, (row(*item) for item in busy_cubes(folder).items()))
 
 

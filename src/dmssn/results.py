@@ -28,9 +28,9 @@ class Materials:
     wavelengths: np.ndarray | None = None
 
 
-@dataclass(frozen=True)
-class FoundObject:
-    """One object of a mask.
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    """All that is known of an object without reading its spectrum.
 
     Attributes:
         id: Its value in the label image: from 1, in reading order.
@@ -38,8 +38,6 @@ class FoundObject:
         area: In pixels.
         centroid: (row, col), where a pixel's centre has whole numbers.
         score: Its mean saliency.
-        spectrum: The mean of the cube's own pixels in every band.
-        deviation: Their standard deviation.
         length: In pixels, of the ellipse with its second moments. Shapes are as in scikit-image's `regionprops`.
         width: Of that ellipse.
         perimeter: In pixels.
@@ -54,8 +52,6 @@ class FoundObject:
     area: int
     centroid: tuple[float, float]
     score: float
-    spectrum: np.ndarray = field(repr=False)
-    deviation: np.ndarray = field(repr=False)
     length: float = field(repr=False)
     width: float = field(repr=False)
     perimeter: float = field(repr=False)
@@ -68,6 +64,19 @@ class FoundObject:
     def roundness(self) -> float:
         """4 pi area / perimeter squared: 1 for a disc, and for an object too small to have a shape."""
         return min(1.0, 4 * np.pi * self.area / max(self.perimeter, 1) ** 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoundObject(Shape):
+    """One object of a mask: its `Shape`, and its spectrum.
+
+    Attributes:
+        spectrum: The mean of the cube's own pixels in every band.
+        deviation: Their standard deviation.
+    """
+
+    spectrum: np.ndarray = field(repr=False)
+    deviation: np.ndarray = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -107,7 +116,8 @@ class Saliency:
     model: str
     pixel_size: float | None
     _label: Callable[[], np.ndarray] = field(repr=False)
-    _measure: Callable[[np.ndarray], list[FoundObject]] = field(repr=False)
+    _measure: Callable[[np.ndarray], list[Shape]] = field(repr=False)
+    _read_spectra: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]] = field(repr=False)
     _explain: Callable[[], Insight] = field(repr=False)
     _reopen: Callable[[], Cube] | None = field(default=None, repr=False)
 
@@ -117,9 +127,17 @@ class Saliency:
         return self._label()
 
     @cached_property
+    def shapes(self) -> list[Shape]:
+        """`objects` without their spectra."""
+        return self._measure(self.labels)
+
+    @cached_property
     def objects(self) -> list[FoundObject]:
         """In order of id. Their spectra are read from the cube on first use."""
-        return self._measure(self.labels)
+        return [
+            FoundObject(**vars(shape), spectrum=mean, deviation=deviation)
+            for shape, mean, deviation in zip(self.shapes, *self._read_spectra(self.labels))
+        ]
 
     @cached_property
     def insight(self) -> Insight:

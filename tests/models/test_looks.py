@@ -8,16 +8,19 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
+from sklearn.covariance import EmpiricalCovariance
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from dmssn import Cube
 from dmssn.data.augment import collate, flip, one_patch
 from dmssn.data.examples import make_example
 from dmssn.data.patches import seams
+from dmssn.inference.close_cues import Materials
 from dmssn.inference.levels import Levels
 from dmssn.inference.refine import in_reading_order, separate, without_specks
 from dmssn.inference.scene import Preparation
 from dmssn.metrics import count_objects
+from dmssn.models.weights import Weights
 from dmssn.nn import Architecture
 from dmssn.nn.closer import Discriminant, window
 from dmssn.spectral.stream import Binning
@@ -56,6 +59,24 @@ def test_a_small_bright_object_and_a_thin_wire_are_no_faults():
     values[100:105, 60:65] = values[:, 200] = np.linspace(2, 3, 6)
     found = levels(values)
     np.testing.assert_allclose(found.read(1).image, values, atol=1e-6)
+
+
+def test_materials_find_separate_gaussians_and_measure_by_them():
+    rng = np.random.default_rng(0)
+    groups = [rng.standard_normal((1500, 8)) @ rng.standard_normal((8, 8)) + middle for middle in (-25, 25)]
+    pixels = torch.tensor(np.concatenate(groups), dtype=torch.float32)
+    nearest = Materials.fit(pixels, splits=1, noise=1e-3).squared_distances(pixels).amin(0)
+    expected = np.concatenate([EmpiricalCovariance().fit(group).mahalanobis(group) for group in groups])
+    np.testing.assert_allclose(nearest, expected, rtol=0.15)  # outliers weigh less, which narrows each a little
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.03)])
+def test_a_folded_close_look_is_the_same_network(dtype, tolerance):
+    closer = Weights.load("universal").network.closer
+    x = torch.randn(1, 24, 32, 40, generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        expected, found = closer.maps(x), closer.folded(dtype).maps(x.to(dtype))
+    assert (found - expected).norm() < tolerance * expected.norm()
 
 
 def test_the_discriminant_is_fishers():

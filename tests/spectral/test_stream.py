@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from dmssn import Cube
 from dmssn.inference.refine import selected, separate
 from dmssn.spectral import stream
-from dmssn.spectral.objects import KnownSpectra, measure_objects, split_at_necks
+from dmssn.spectral.objects import KnownSpectra, measure_shapes, object_spectra, split_at_necks
 from dmssn.spectral.stream import Binning, gather, shrink
 from dmssn.spectral.survey import survey
 from tests.scenes import scene
@@ -40,10 +40,20 @@ def test_shrink_is_the_area_mean_of_valid_pixels(rows, cols, height, width, orde
     np.testing.assert_allclose(image[covered], expected, rtol=1e-5)
 
 
-@given(sides, sides, layouts)
-def test_gather_is_indexing(rows, cols, order):
+@given(st.integers(1, 70), st.integers(1, 70), st.sampled_from([1, 2, 3, 4, 8]), st.integers(1, 8), layouts)
+def test_cells_of_many_bands_are_their_means(rows, cols, factor, bands, order):
+    values = np.random.default_rng(0).integers(1, 9999, (rows, cols, 2 * bands)).astype("f4")
+    size, binning = (-(-rows // factor), -(-cols // factor)), Binning(np.arange(2 * bands) % 2)
+    image = shrink(Cube(stored(values, order)), np.ones((rows, cols), bool), binning, size, factor)[0]
+    padded = np.pad(values, ((0, -rows % factor), (0, -cols % factor), (0, 0)), constant_values=np.nan)
+    expected = np.nanmean(padded.reshape(size[0], factor, size[1], factor, bands, 2), (1, 3, 4))
+    np.testing.assert_allclose(image, expected, rtol=1e-4)
+
+
+@given(sides, st.integers(1, 300), st.sampled_from([7, 700]), layouts)
+def test_gather_is_indexing(rows, cols, period, order):
     values = np.arange(rows * cols * 3, dtype="u2").reshape(rows, cols, 3)
-    mask = values[..., 0] % 7 < 4
+    mask = values[..., 0] % period < 0.55 * period
     y, x, found = gather(Cube(stored(values, order)), mask, Binning(np.arange(3)))
     assert sorted(zip(y, x)) == list(zip(*np.nonzero(mask)))
     np.testing.assert_array_equal(found, values[y, x])
@@ -67,9 +77,9 @@ def test_objects_split_drop_and_erode():
     assert len(np.unique(selected(pieces, 1.0 * mask, 3, None, None))) - 1 == 1
     assert len(np.unique(selected(split_at_necks(pieces), 1.0 * mask, 3, None, None))) - 1 == 2
     square, values = np.pad(np.ones((6, 6), int), 2), np.pad(np.full((4, 4, 3), 5.0), ((3, 3), (3, 3), (0, 0)))
-    (found,) = measure_objects(Cube(values), square * 0.75, square, square >= 0, erode=1, names={})
+    (found,) = measure_shapes(square * 0.75, square, square >= 0, names={})
     assert (found.box, found.area, found.centroid, found.score) == ((2, 2, 8, 8), 36, (4.5, 4.5), 0.75)
-    assert found.spectrum.tolist() == [5, 5, 5]
+    assert object_spectra(Cube(values), square, square >= 0, erode=1)[0].tolist() == [[5, 5, 5]]
 
 
 @pytest.mark.parametrize("seed", range(4))

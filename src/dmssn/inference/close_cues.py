@@ -6,7 +6,7 @@ Images here are (rows, cols, channels).
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -41,6 +41,7 @@ BROAD_BANDS = 16
 DARK = 0.03  # added before a logarithm, in mean levels, so that noise in the black is not enlarged without end
 SAMPLE = 5000  # pixels behind each statistic
 SURROUND, CELL = 12, 4  # a pixel's surroundings: their Gaussian sigma, and the cells in which they are averaged
+RUN = 256  # pixels that a loop takes at once, so that they stay in the fastest cache
 SPLITS = 3  # a scene has 2^3 materials; with more, a small object gets one of its own
 
 
@@ -111,54 +112,77 @@ def _trimmed(sample: Tensor, noise: float) -> tuple[Tensor, Tensor]:
     return whitening(sample, weight, noise)
 
 
+@kernel
+def _squared_distances(pixels: np.ndarray, matrices: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The squared length of (pixels, `FEATURES`) under each affine map: (maps, pixels)."""
+    squared = np.zeros((len(matrices), len(pixels)), np.float32)
+    planar = np.empty((FEATURES, RUN), np.float32)
+    for start in range(0, len(pixels), RUN):
+        count = min(RUN, len(pixels) - start)
+        for i in range(count):
+            for k in range(FEATURES):
+                planar[k, i] = pixels[start + i, k]
+        for number in range(len(matrices)):
+            total, matrix = squared[number, start : start + count], matrices[number]
+            for axis in range(FEATURES):
+                for i in range(count):
+                    along = offsets[number, axis]
+                    for k in range(FEATURES):
+                        along += matrix[k, axis] * planar[k, i]
+                    total[i] += along * along
+    return squared
+
+
 @dataclass(frozen=True)
 class Materials:
-    """One Gaussian or several, as the affine maps that whiten each, side by side.
+    """One Gaussian or several, as the affine maps that whiten each.
 
     Attributes:
-        matrix: (features, materials * features).
-        offset: (materials * features,).
+        matrices: (materials, features, features).
+        offsets: (materials, features).
         usual: The median squared distance of the scene's own pixels.
     """
 
-    matrix: Tensor
-    offset: Tensor
+    matrices: Tensor
+    offsets: Tensor
     usual: float = 1
 
     @classmethod
     def fit(cls, sample: Tensor, splits: int, noise: float) -> Materials:
         """Halve the sample along its main axis `splits` times, then run EM. Nothing is random, so nothing jumps."""
-        dims, shares = sample.shape[1], torch.ones(1, len(sample))
+        terms = pad(sample.double(), (1, 0), value=1)
+        products, shares = (terms[:, :, None] * terms[:, None]).flatten(1), torch.ones(1, len(sample))
         for step in range(splits + 4):
-            sizes = shares.sum(1) + 1e-6
-            means = shares @ sample / sizes[:, None]
-            centred = sample - means[:, None]
-            covariances = ((centred * shares[..., None]).mT @ centred).double() / sizes[:, None, None]
-            variances, axes = (x.float() for x in torch.linalg.eigh(covariances + noise**2 * torch.eye(dims)))
-            matrices = axes * variances.clamp(min=noise**2).rsqrt()[:, None]
-            white = centred @ matrices
-            squared = white.square().sum(2)
+            moments = (shares.double() @ products).view(-1, FEATURES + 1, FEATURES + 1)
+            sizes = moments[:, :1, :1] + 1e-6
+            means = moments[:, :1, 1:] / sizes
+            variances, axes = torch.linalg.eigh(moments[:, 1:, 1:] / sizes - means.mT * means)
+            variances = variances.clamp(min=0) + noise**2
+            matrices = axes * variances.rsqrt()[:, None]
+            fitted = cls(matrices.float().contiguous(), -(means @ matrices)[:, 0].float())
             if step < splits:
-                upper = torch.sigmoid(4 * white[..., -1])
+                upper = torch.sigmoid(4 * torch.addmm(fitted.offsets[:, -1:], fitted.matrices[..., -1], sample.T))
                 shares = torch.cat([shares * upper, shares * (1 - upper)])
-            else:
-                scores = sizes.log()[:, None] - 0.5 * (variances.log().sum(1, keepdim=True) + squared)
-                trust = (2 * dims / squared.clamp(min=1e-6)).clamp(max=1) ** 2
-                shares = (scores - scores.amax(0)).clamp(min=-30).softmax(0) * trust
-        offset = -(means[:, None] @ matrices).flatten()
-        return cls(matrices.transpose(0, 1).flatten(1), offset, float(squared.amin(0).median()) + 0.5)
+                continue
+            squared = fitted.squared_distances(sample)
+            scores = (sizes[:, 0].log() - 0.5 * variances.log().sum(1, keepdim=True)).float() - 0.5 * squared
+            trust = (2 * FEATURES / squared.clamp(min=1e-6)).clamp_(max=1).square_()
+            shares = scores.sub_(scores.amax(0)).clamp_(min=-30).exp_()
+            shares = shares.div_(shares.sum(0)).mul_(trust)
+        return replace(fitted, usual=float(squared.amin(0).median()) + 0.5)
+
+    def squared_distances(self, pixels: Tensor) -> Tensor:
+        """From (pixels, features) to (materials, pixels)."""
+        arrays = pixels.contiguous().numpy(), self.matrices.numpy(), self.offsets.numpy()
+        return torch.from_numpy(_squared_distances(*arrays))
 
     def whitened(self, image: Tensor) -> Tensor:
-        """(..., features) to (..., materials * features)."""
-        return torch.addmm(self.offset, image.reshape(-1, image.shape[-1]), self.matrix).view(*image.shape[:-1], -1)
+        """(rows, cols, features) under the first material's map."""
+        return torch.addmm(self.offsets[0], image.flatten(0, 1), self.matrices[0]).view_as(image)
 
     def distance(self, image: Tensor) -> Tensor:
         """The log distance of each pixel to the nearest material, near 0 for a usual one: (rows, cols)."""
-        dims, parts = image.shape[2], []
-        for pixels in image.reshape(-1, dims).split(4096):  # pieces that stay in the processor's cache
-            white = torch.addmm(self.offset[:, None], self.matrix.T, pixels.T)
-            parts.append(white.square_().view(-1, dims, len(pixels)).sum(1).amin(0))
-        return _logarithmic(torch.cat(parts).view(image.shape[:2]) / self.usual)
+        return _logarithmic(self.squared_distances(image.flatten(0, 1)).amin(0).view(image.shape[:2]) / self.usual)
 
 
 def _logarithmic(squared: Tensor) -> Tensor:

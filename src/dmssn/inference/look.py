@@ -3,6 +3,8 @@
 Every map here is logits (2, rows, cols): of objects, and of the seams where two of them meet.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from scipy.ndimage import find_objects, label
@@ -13,7 +15,8 @@ from dmssn.inference.outline import CELL, edges, local_rules, sharpened
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.repair import Window
 from dmssn.nn import DMSSN
-from dmssn.nn.closer import FEATURES, Discriminant, window
+from dmssn.nn.closer import FEATURES, CloseLook, Discriminant, window
+from dmssn.nn.devices import has_bfloat16
 from dmssn.nn.msst import upsample
 from dmssn.nn.unet import STRIDE
 from dmssn.spectral.stream import in_torch_threads
@@ -23,6 +26,9 @@ POSSIBLE = -1.0  # in logits
 # A speck has at most an even share of these pixels, among at least `FEW` pieces. So the few targets of a wide scene all
 # get one more look, and the many kernels of a tray, which need none, do not.
 ALL_SPECKS, FEW = 20_000, 20
+SMALL_LOOK = 200 * 200  # pixels
+# In pixels. bfloat16 saves no time in a smaller window; and too little in a smaller scene to be worth its rounding.
+QUICK_WINDOW, QUICK_SCENE = 160 * 160, 600 * 600
 SURE = 3.5  # in logits; where the last look is this sure, a closer one is not needed
 
 
@@ -40,22 +46,28 @@ def batch_of_views(inputs: dict[str, Tensor], transposed: bool, turns: int) -> d
 
 def at_whole(network: DMSSN, inputs: dict[str, Tensor], like: Tensor, views: int = 4) -> Tensor:
     """The MSST's logits (maps, rows, cols) at the size of `like`, as the mean over 1, 2 or 4 views of the scene."""
-    device, looks = network.band_mean.device, []
-    for transposed in (False, True)[:views]:
+    device = network.band_mean.device
+
+    @torch.inference_mode()
+    def look(transposed: bool) -> Tensor:
         batch = batch_of_views(inputs, transposed, 2 if views == 4 else 1)
         logits = network.maps(**{name: x.to(device) for name, x in batch.items()}).cpu()
         logits = logits.mT if transposed else logits
         logits = logits if logits.shape[-2:] == like.shape else upsample(logits, like)
-        looks += [logits[0], *logits[1:].flip(-1, -2)]
-    return torch.stack(looks).mean(0)
+        return torch.cat([logits[:1], logits[1:].flip(-1, -2)])
+
+    sides = (False, True)[:views]
+    # A small scene's steps are too short to share out, so each side gets a thread.
+    looks = in_torch_threads(look, sides) if like.numel() <= SMALL_LOOK else [look(side) for side in sides]
+    return torch.cat(looks).mean(0)
 
 
-def enlarged(logits: Tensor) -> Tensor:
-    """A level's logits at the next finer level."""
-    return interpolate(logits[None], scale_factor=2, mode="bilinear")[0]
+def enlarged(logits: Tensor, shape: tuple[int, ...], factor: int = 2) -> Tensor:
+    """A level's logits at a finer level of this shape."""
+    return interpolate(logits[None], scale_factor=factor, mode="bilinear")[0, :, : shape[0], : shape[1]]
 
 
-def _unsettled(coarser: Tensor) -> np.ndarray:
+def unsettled(coarser: Tensor) -> np.ndarray:
     """A level's edges, seams and doubts."""
     objects, seams = coarser.numpy()
     return ((objects > -SURE) & ((objects < SURE) | (seams > -SURE))) | edges(objects > 0)
@@ -70,11 +82,11 @@ def specks(logits: Tensor) -> np.ndarray:
     return possible
 
 
-def _blocks(unsettled: np.ndarray, shape: tuple[int, int]) -> list[Window]:
+def _blocks(wanted: np.ndarray, shape: tuple[int, int]) -> list[Window]:
     """Windows of a level that cover these pixels of the level above; at most one in each block."""
     # Whole cells of the network's stride keep its output the same wherever a window starts.
     cells = max_pool2d(
-        pad(torch.from_numpy(unsettled)[None].float(), (2,) * 4), STRIDE // 2 + 4, STRIDE // 2, ceil_mode=True
+        pad(torch.from_numpy(wanted)[None].float(), (2,) * 4), STRIDE // 2 + 4, STRIDE // 2, ceil_mode=True
     )
     chosen = cells[0, : -(-shape[0] // STRIDE), : -(-shape[1] // STRIDE)].numpy() > 0
     down, across = (np.arange(size) // (BLOCK // STRIDE) for size in chosen.shape)
@@ -88,62 +100,76 @@ def _blocks(unsettled: np.ndarray, shape: tuple[int, int]) -> list[Window]:
     ]
 
 
-def _in_cells(place: Window) -> list[slice]:
+class Closer:
+    """A network's close look, made ready to predict. It learned in bfloat16, and uses that where it is quicker."""
+
+    def __init__(self, closer: CloseLook) -> None:
+        self.device, self._exact = closer.head.weight.device, closer.folded(torch.float32)
+        is_quicker = self.device.type == "cpu" and has_bfloat16(self.device)
+        self._quick = closer.folded(torch.bfloat16) if is_quicker else self._exact
+
+    def __call__(
+        self, planes: Tensor, coarser: Tensor, overview: Tensor, discriminant: Discriminant, scene_pixels: int
+    ) -> Tensor:
+        """As `CloseLook.forward`, for one window of any size."""
+        rows, cols = planes.shape[1:]
+        padding = (0, -cols % STRIDE, 0, -rows % STRIDE)
+        inputs = pad(planes[None], padding), *(pad(x[None], padding, "replicate") for x in (coarser, overview))
+        network = self._quick if rows * cols >= QUICK_WINDOW and scene_pixels >= QUICK_SCENE else self._exact
+        return network(*(x.to(self.device) for x in inputs), discriminant)[0, :, :rows, :cols].cpu()
+
+
+class Redrawn(NamedTuple):
+    """A block of a level: where it lies, its logits, and its `local_rules` if outlines were settled by them."""
+
+    place: Window
+    logits: Tensor
+    rules: Tensor | None
+
+
+def in_cells(place: Window) -> list[slice]:
+    """The cells of `local_rules` that cover a window."""
     return [slice(part.start // CELL, -(-part.stop // CELL)) for part in place]
 
 
 class CloseLooks:
     """Looks at one scene's levels in the light of its overview's logits.
 
-    Attributes:
-        rules: The `local_rules` of the last level that lay between the base and the cube's own pixels.
+    `coarser` is always the last level's logits, `enlarged` to the level that is looked at.
     """
 
-    rules: Tensor
-
-    def __init__(self, network: DMSSN, prepared: Prepared, overview: Tensor) -> None:
-        assert network.closer, "this network has no close look"
-        self.closer, self.device = network.closer, network.band_mean.device
-        self.prepared, self.overview = prepared, overview
+    def __init__(self, closer: Closer, prepared: Prepared, overview: Tensor) -> None:
+        self.closer, self.prepared, self.overview = closer, prepared, overview
         discriminant = Discriminant.fit(prepared.probe[None], overview[:1], prepared.overview.valid[None])
-        self.discriminant = Discriminant(*(x.to(self.device) for x in discriminant))
+        self.discriminant = Discriminant(*(x.to(closer.device) for x in discriminant))
 
     def _look(self, factor: int, place: Window, planes: Tensor, coarser: Tensor | None) -> Tensor:
-        rows, cols = planes.shape[1:]
-        overview = window(self.overview[None], self.prepared.levels.box(factor, place)[None], (rows, cols))
-        padding = (0, -cols % STRIDE, 0, -rows % STRIDE)
-        beliefs = overview if coarser is None else coarser[None], overview[:, :1]
-        inputs = pad(planes[None], padding), *(pad(x, padding, "replicate") for x in beliefs)
-        return self.closer(*(x.to(self.device) for x in inputs), self.discriminant)[0, :, :rows, :cols].cpu()
+        levels = self.prepared.levels
+        overview = window(self.overview[None], levels.box(factor, place)[None], planes.shape[1:])[0]
+        coarser = overview if coarser is None else coarser
+        return self.closer(planes, coarser, overview[:1], self.discriminant, levels.valid.size)
 
-    def at_level(self, factor: int, last: Tensor | None, wanted: np.ndarray | None = None) -> Tensor:
-        """A level's logits, from those of the level above it; `last` is None at the first level.
+    def at_whole_level(self, factor: int, coarser: Tensor | None) -> Tensor:
+        """The logits of the base or of a coarser level. The first level has no `coarser`."""
+        rows, cols = self.prepared.levels.shape(factor)
+        return self._look(factor, (slice(0, rows), slice(0, cols)), self.prepared.whole(factor), coarser)
 
-        Below the base it looks only around the `wanted` pixels of the level above, by default its unsettled ones.
-        """
+    def at_blocks(self, factor: int, coarser: Tensor, wanted: np.ndarray) -> list[Redrawn]:
+        """A level that is finer than the base, only around the `wanted` pixels of the level above."""
         levels = self.prepared.levels
         shape = levels.shape(factor)
-        coarser = None if last is None else enlarged(last)[:, : shape[0], : shape[1]]
-        if factor >= levels.base.factor:
-            return self._look(factor, (slice(0, shape[0]), slice(0, shape[1])), self.prepared.whole(factor), coarser)
-        assert last is not None and coarser is not None, "the first level is never finer than the base"
 
         @torch.inference_mode()
-        def at_block(block: Window) -> Tensor:
+        def at_block(block: Window) -> Redrawn:
             rows, cols = (slice(max(0, x.start - MARGIN), min(size, x.stop + MARGIN)) for x, size in zip(block, shape))
             planes = self.prepared.window(factor, (rows, cols))
             logits = self._look(factor, (rows, cols), planes, coarser[:, rows, cols])
             down, across = (slice(x.start - wide.start, x.stop - wide.start) for x, wide in zip(block, (rows, cols)))
-            if levels.base.factor > 2:  # this far below the base, noise blurs the network's outlines
-                rules = local_rules(logits[0], planes[:FEATURES], planes[-1])
-                logits[0] = sharpened(logits[0], rules, planes[:FEATURES], planes[-1])
-                if factor > 1:
-                    self.rules[:, *_in_cells(block)] = rules[:, *_in_cells((down, across))]
-            return logits[:, down, across]
+            if levels.base.factor <= 2:
+                return Redrawn(block, logits[:, down, across], None)
+            # This far below the base, noise blurs the network's outlines.
+            rules = local_rules(logits[0], planes[:FEATURES], planes[-1])
+            logits[0] = sharpened(logits[0], rules, planes[:FEATURES], planes[-1])
+            return Redrawn(block, logits[:, down, across], rules[:, *in_cells((down, across))])
 
-        blocks = _blocks(_unsettled(last) if wanted is None else wanted, shape)
-        if factor > 1:
-            self.rules = torch.zeros(FEATURES + 1, *levels.shape(factor * CELL))
-        for (rows, cols), logits in zip(blocks, in_torch_threads(at_block, blocks)):
-            coarser[:, rows, cols] = logits
-        return coarser
+        return in_torch_threads(at_block, _blocks(wanted, shape))

@@ -67,20 +67,18 @@ def edges(inside: np.ndarray) -> np.ndarray:
     return found
 
 
-def at_own_pixels(logits: Tensor, rules: Tensor, factor: int, prepared: Prepared) -> Tensor:
-    """A level's logits (2, rows, cols) at the cube's size. Only the pixels along outlines are read."""
+def settle_outlines(fine: Tensor, logits: Tensor, rules: Tensor, factor: int, prepared: Prepared) -> None:
+    """Correct in place the `fine` enlargement of a level's object logits. Only the pixels along outlines are read."""
     valid = prepared.levels.valid
     height, width = valid.shape
-    fine = interpolate(logits[None], scale_factor=factor, mode="bilinear")[0, :, :height, :width]
-    unsettled = edges(logits[0].numpy() > 0) | (logits[0].abs() < MOST_EVIDENCE / 4).numpy()
+    unsettled = edges(logits.numpy() > 0) | (logits.abs() < MOST_EVIDENCE / 4).numpy()
     ruled = rules[-1].numpy().repeat(CELL, 0).repeat(CELL, 1)[: len(unsettled), : unsettled.shape[1]] != 0
     chosen = (unsettled & ruled).repeat(factor, 0).repeat(factor, 1)[:height, :width] & valid
     by_cell = rules.permute(1, 2, 0).contiguous()
 
     def settle(rows: np.ndarray, cols: np.ndarray, features: Tensor) -> None:
         rule = by_cell.flatten(0, 1)[rows // (CELL * factor) * by_cell.shape[1] + cols // (CELL * factor)]
-        objects = fine[0].numpy()
+        objects = fine.numpy()
         objects[rows, cols] = _settled(torch.from_numpy(objects[rows, cols]), rule.T, features.T).numpy()
 
     prepared.visit(chosen, settle)
-    return fine

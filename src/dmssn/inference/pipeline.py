@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dmssn.inference.look import CloseLooks, at_whole, specks
-from dmssn.inference.outline import at_own_pixels, edges
+from dmssn.inference.look import CloseLooks, Closer, Redrawn, at_whole, enlarged, in_cells, specks, unsettled
+from dmssn.inference.outline import CELL, edges, settle_outlines
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.sight import sight
 from dmssn.nn import DMSSN
+from dmssn.nn.closer import FEATURES
 
 
 class Namer(Protocol):
@@ -39,30 +40,41 @@ class Maps:
     namer: Namer | None = None
 
 
-def _below_the_network(looks: CloseLooks, last: Tensor, factor: int) -> Tensor:
+def _own_pixels(looks: CloseLooks, last: Tensor, blocks: list[Redrawn], factor: int) -> Tensor:
     """From a level's logits to the cube's own: spectra settle the outlines, and specks get one more close look."""
-    logits = at_own_pixels(last, looks.rules, factor, looks.prepared)
-    if factor == 2 and (small := specks(last)).any():
-        closer, around = looks.at_level(1, last, small), (small | edges(small)).repeat(2, 0).repeat(2, 1)
-        rows, cols = np.divmod(np.flatnonzero(around[: logits.shape[1], : logits.shape[2]]), logits.shape[2])
-        logits[:, rows, cols] = closer[:, rows, cols]
+    levels = looks.prepared.levels
+    logits, rules = enlarged(last, levels.shape(1), factor), torch.zeros(FEATURES + 1, *levels.shape(factor * CELL))
+    for block in blocks:
+        rules[:, *in_cells(block.place)] = block.rules  # type: ignore[assignment]
+    small = specks(last) if factor == 2 else np.zeros(last.shape[1:], bool)
+    closer = looks.at_blocks(1, logits, small) if small.any() else []
+    settle_outlines(logits[0], last[0], rules, factor, looks.prepared)
+    around = small | edges(small)
+    for (rows, cols), redrawn, _ in closer:
+        chosen = torch.from_numpy(around[np.ix_(np.r_[rows] // 2, np.r_[cols] // 2)])
+        logits[:, rows, cols] = redrawn.where(chosen, logits[:, rows, cols])
     return logits
 
 
 @torch.inference_mode()
-def look_at(network: DMSSN, prepared: Prepared, shift: float = 0, seam_shift: float = 0) -> Maps:
+def look_at(network: DMSSN, closer: Closer, prepared: Prepared, shift: float = 0, seam_shift: float = 0) -> Maps:
     """Take in the whole scene, then redraw its maps at each finer level. The shifts are added to the last logits."""
-    overview = at_whole(network, prepared.overview.inputs, prepared.overview.valid)
+    levels, overview = prepared.levels, at_whole(network, prepared.overview.inputs, prepared.overview.valid)
     if network.sight:
-        device = network.band_mean.device
-        prepared.sight = sight(prepared.levels, device)
+        prepared.sight = sight(levels, closer.device)
         inputs = overview, prepared.sight, prepared.probe
-        overview = network.sight(*(x[None].to(device) for x in inputs))[0].cpu()
-    looks = CloseLooks(network, prepared, overview)
-    logits, finest = None, max(1, prepared.levels.base.factor // 2)  # the close look learned no level below that
-    for factor in (factor for factor in prepared.levels.factors if factor >= finest):
-        logits = looks.at_level(factor, logits)
-    assert logits is not None, "there is always the base level"
+        overview = network.sight(*(x[None].to(closer.device) for x in inputs))[0].cpu()
+    looks, (first, *finer) = CloseLooks(closer, prepared, overview), levels.factors
+    logits, blocks = looks.at_whole_level(first, None), []
+    finest = max(1, levels.base.factor // 2)  # the close look learned no level below that
+    for factor in (factor for factor in finer if factor >= finest):
+        last, logits = logits, enlarged(logits, levels.shape(factor))
+        if factor >= levels.base.factor:
+            logits = looks.at_whole_level(factor, logits)
+        else:
+            blocks = looks.at_blocks(factor, logits, unsettled(last))
+            for block in blocks:
+                logits[:, *block.place] = block.logits
     if finest > 1:
-        logits = _below_the_network(looks, logits, finest)
+        logits = _own_pixels(looks, logits, blocks, finest)
     return Maps(logits[0].add_(shift).sigmoid_().numpy(), logits[1].add_(seam_shift).sigmoid_().numpy())

@@ -17,7 +17,7 @@ from dmssn.inference.repair import Window
 from dmssn.inference.scene import Preparation, Scene, Source
 from dmssn.nn.closer import FEATURES
 from dmssn.spectral.resample import resize_nearest
-from dmssn.spectral.stream import Binning, visit
+from dmssn.spectral.stream import Binning, in_torch_threads, visit
 
 
 def _rises(cube: Cube, binning: Binning) -> bool:
@@ -48,16 +48,13 @@ class Prepared:
         if self._reversed:
             binning = Binning.of(source.cube, source.found.good, binning.channels, descending=True)
         self.levels = levels = Levels(source.cube, source.valid, binning, preparation.side, base_area)
-        self._features = Features.fit(levels.base)
-        self._base, self._statistics = planes(
-            self._features(levels.base), levels.base.valid, self._zoom(levels.base.factor)
-        )
         image, valid = levels.base.resized(levels.overview)
         source.require_data(valid)
         self.overview = Scene(image, valid, preparation, preparation.band_matrix(source.cube, binning))
-        inputs = self.overview.inputs
-        inputs["cues"] = torch.cat([inputs["cues"], pooled_cues(self._base, self.overview.valid)])
-        probe = resize_nearest(self._base[:FEATURES].permute(1, 2, 0).numpy(), levels.overview)
+        in_torch_threads(lambda work: work(), [self._describe_levels, lambda: self.overview.inputs])
+        inputs, base = self.overview.inputs, self.whole(levels.base.factor)
+        inputs["cues"] = torch.cat([inputs["cues"], pooled_cues(base, self.overview.valid)])
+        probe = resize_nearest(base[:FEATURES].permute(1, 2, 0).numpy(), levels.overview)
         self.probe = torch.from_numpy(probe).permute(2, 0, 1)
 
     @property
@@ -68,14 +65,20 @@ class Prepared:
     def _zoom(self, factor: int) -> float:
         return math.sqrt(self.levels.valid.size / math.prod(self.levels.overview)) / factor
 
+    def _describe_levels(self) -> None:
+        base = self.levels.base
+        self._features = Features.fit(base)
+        described, self._statistics = planes(self._features(base), base.valid, self._zoom(base.factor))
+        self._planes = {base.factor: described}
+        for level in (self.levels.whole(factor) for factor in self.levels.factors if factor > base.factor):
+            if level.valid.any():
+                self._planes[level.factor] = planes(self._features(level), level.valid, self._zoom(level.factor))[0]
+            else:
+                self._planes[level.factor] = described.new_zeros(len(described), *level.valid.shape)
+
     def whole(self, factor: int) -> Tensor:
         """The planes of the base or of a coarser level."""
-        if factor == self.levels.base.factor:
-            return self._base
-        level = self.levels.whole(factor)
-        if not level.valid.any():
-            return self._base.new_zeros(len(self._base), *level.valid.shape)
-        return planes(self._features(level), level.valid, self._zoom(factor))[0]
+        return self._planes[factor]
 
     def visit(self, mask: np.ndarray, use: Callable[[np.ndarray, np.ndarray, Tensor], None]) -> None:
         """Call `use(rows, cols, features)` on a mask's own pixels, a strip at a time."""

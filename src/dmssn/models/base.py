@@ -16,9 +16,9 @@ from dmssn.inference.refine import in_reading_order, selected, separate, without
 from dmssn.inference.scene import ANY_CAMERA, CUE_BANDS, Scene, Source
 from dmssn.io.cubes import CubeLike, ReadOptions, read, takes_reading
 from dmssn.models.prediction import Prediction
-from dmssn.results import FoundObject, Insight, Materials
+from dmssn.results import Insight, Materials
 from dmssn.spectral.mixture import find_materials
-from dmssn.spectral.objects import Names, Spectra, label_spectra, measure_objects, split_at_necks
+from dmssn.spectral.objects import Names, Spectra, label_spectra, measure_shapes, object_spectra, split_at_necks
 from dmssn.spectral.stream import Binning
 
 Explain = Callable[[], Insight]
@@ -108,23 +108,19 @@ def prediction(
     whole: Cube, source: Source, found: Found, selection: Selection, model: str, spectra: Spectra = label_spectra
 ) -> Prediction:
     """What was found, able to measure its objects."""
-
-    def measure(labels: np.ndarray) -> list[FoundObject]:
-        return measure_objects(
-            whole, found.saliency, labels, source.found.valid, selection.erode, found.name(labels), spectra
-        )
-
+    valid = source.found.valid
     return Prediction(
         cube=whole,
         saliency=found.saliency,
         mask=found.mask,
-        valid=source.found.valid,
+        valid=valid,
         good_bands=source.found.good,
         threshold=selection.threshold,
         model=model,
         pixel_size=selection.pixel_size,
         _label=found.label,
-        _measure=measure,
+        _measure=lambda labels: measure_shapes(found.saliency, labels, valid, found.name(labels)),
+        _read_spectra=lambda labels: object_spectra(whole, labels, valid, selection.erode, spectra),
         _explain=found.explain,
     )
 

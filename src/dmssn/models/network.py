@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 
 from dmssn.inference.backbone import backbone
-from dmssn.inference.look import batch_of_views
+from dmssn.inference.look import Closer, batch_of_views
 from dmssn.inference.one_look.pipeline import as_paper, with_edges
 from dmssn.inference.one_look.tiles import blend
 from dmssn.inference.pipeline import Maps, look_at
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.scene import ANY_CAMERA, Scene, Source
 from dmssn.io.cubes import CubeLike, read
+from dmssn.lazy import cached_property
 from dmssn.models.base import Explain, Model, describe_materials
 from dmssn.models.weights import Weights
 from dmssn.nn import MSSAttention
@@ -77,6 +78,11 @@ class NetworkModel(Model):
 class MultiScaleModel(NetworkModel):
     """A network with a close look, such as the bundled one."""
 
+    @cached_property
+    def _closer(self) -> Closer:
+        assert self.network.closer, "this network has no close look"
+        return Closer(self.network.closer)
+
     def _overview(self, source: Source) -> Scene:
         return Prepared(source, self.preparation).overview
 
@@ -84,7 +90,7 @@ class MultiScaleModel(NetworkModel):
         """See `NetworkModel`."""
         prepared = Prepared(source, self.preparation)
         explain = self._explanation(source, prepared.overview, max(prepared.levels.overview), prepared.ascending)
-        return prepared, look_at(self.network, prepared, self.shift, self.seam_shift), explain
+        return prepared, look_at(self.network, self._closer, prepared, self.shift, self.seam_shift), explain
 
     def maps(self, source: Source, tile: int | None) -> tuple[Maps, Explain]:
         """See `Model`. It works in small blocks at any size, so `tile` changes nothing."""

@@ -1,10 +1,13 @@
 """The small U-Net of the close look and of the pointer."""
 
+import copy
 from itertools import pairwise
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
+from torch.nn.utils import fuse_conv_bn_eval
 
 from dmssn.nn.blocks import convolution
 
@@ -26,6 +29,14 @@ class UNet(nn.Module):
         self.up = nn.ModuleList(convolution(fine, fine) for fine, _ in steps)
         self.head = nn.Conv2d(width, outputs, 1)
         nn.init.zeros_(self.head.weight)
+
+    def folded(self, dtype: torch.dtype) -> Self:
+        """A copy that only predicts: each batch norm is folded into its convolution, and all is in this type."""
+        other = copy.deepcopy(self).eval()
+        for block in other.modules():
+            if isinstance(block, nn.Sequential) and isinstance(block[0], nn.Conv2d):
+                block[0] = fuse_conv_bn_eval(block[0], block.pop(1))  # type: ignore[arg-type]
+        return other.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def maps(self, x: Tensor) -> Tensor:
         """From (batch, inputs, rows, cols) to float32 (batch, outputs, rows, cols)."""

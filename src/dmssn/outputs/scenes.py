@@ -27,7 +27,7 @@ from dmssn.outputs.tables import LAYER, TABLES, Contents, object_rows, table_wri
 from dmssn.outputs.version_1 import upgraded_view
 from dmssn.progress import log
 from dmssn.report.page import write_scene_page
-from dmssn.report.scene import backdrop, findings, page_scene
+from dmssn.report.scene import backdrop, findings, plotted
 from dmssn.results import Saliency
 
 SHARED = (*TABLES, LAYER, "report.html")
@@ -144,7 +144,7 @@ class SceneFolder(Folder):
             return scene
         view = record.content["view"]
         view = view if "outlines" in view else upgraded_view(record, self.path)
-        return scene | page_scene(view, record.content["objects"], record.spectra[:, 0])
+        return scene | view | {"objects": record.content["objects"], "spectra": plotted(view, record.spectra[:, 0])}
 
     def save(self, result: Saliency, overwrite: bool) -> None:
         """Add one result that was made elsewhere. Its options are not known, so no run will take it for finished."""

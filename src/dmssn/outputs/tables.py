@@ -33,10 +33,10 @@ def _in_units(row: Row, unit: str, pixel: float) -> Row:
 def object_rows(result: Saliency) -> list[Row]:
     """A row for each object, with sizes in millimetres and metres too where a pixel's size is known."""
     rows, place = [], result.cube.georeference
-    centres = np.reshape([found.centroid for found in result.objects], (-1, 2))
+    centres = np.reshape([found.centroid for found in result.shapes], (-1, 2))
     metres = np.sqrt(pixel_areas(place, centres)) if place and on_earth(place) and len(centres) else None
     on_map = map_coordinates(place, centres).tolist() if place and len(centres) else None
-    for index, found in enumerate(result.objects):
+    for index, found in enumerate(result.shapes):
         row: Row = {"id": found.id, "area": found.area, "score": found.score}
         row |= dict(zip(("row", "col", "top", "left", "bottom", "right"), (*found.centroid, *found.box)))
         row |= dict(zip("xy", on_map[index])) if on_map else {}

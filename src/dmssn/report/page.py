@@ -32,7 +32,7 @@ def _write(path: Path, parts: Iterable[str]) -> None:
 
 
 def scene_page(model: str, scenes: Iterable[dict[str, Any]], live: bool) -> Iterator[str]:
-    """The one page of `predict` and `view`. A scene has a `name`, and an `error` or what `page_scene` gives."""
+    """The one page of `predict` and `view`. A scene is what `SceneFolder.shown` gives."""
     index: list[dict[str, Any]] = []
 
     def listed() -> Iterator[dict[str, Any]]:

@@ -100,14 +100,14 @@ def findings(result: Saliency) -> dict[str, Any]:
         "peak": float(small.max()),
         "doubt": 1 - sure / possible if possible else 0,
         "background": short(shares @ materials.spectra / shares.sum()) if shares.any() else None,
-        "count": len(result.objects),
+        "count": len(result.shapes),
         "outlines": outlines(result.labels),
     }
 
 
-def page_scene(view: Mapping[str, Any], rows: list[dict[str, Any]], means: np.ndarray) -> dict[str, Any]:
-    """`backdrop` and `findings`, with the rows of the objects' table and their mean spectra (objects, bands)."""
-    return {**view, "objects": rows, "spectra": short(means[:, view["bands"]]) if rows else []}
+def plotted(view: Mapping[str, Any], means: np.ndarray) -> list[Any]:
+    """The objects' mean spectra (objects, bands) on the axis of a `backdrop`."""
+    return short(means[:, view["bands"]]) if len(means) else []
 
 
 def summary(scene: Mapping[str, Any]) -> dict[str, Any]:

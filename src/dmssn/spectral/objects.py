@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from dmssn.cube import Cube
-from dmssn.results import FoundObject
+from dmssn.results import Shape
 from dmssn.spectral.kernels import kernel
 from dmssn.spectral.shapes import convex_area, moments, perimeter
 from dmssn.spectral.stream import Binning, visit
@@ -36,23 +36,21 @@ def split_at_necks(pieces: Array) -> Array:
 @kernel
 def _moments(values: Array, ids: Array, sums: Array) -> None:
     """Add (channels, pixels) into (objects, 3, channels): the count of finite values, their sum and their squares."""
-    start = 0
-    while start < len(ids):
-        stop = start + 1
-        while stop < len(ids) and ids[stop] == ids[start]:
-            stop += 1
-        for channel in range(len(values)):
-            part, count, total, squares = values[channel, start:stop], 0.0, 0.0, 0.0
-            for i in range(len(part)):
-                finite = np.isfinite(part[i])
-                value = np.float64(part[i]) if finite else 0.0
+    bounds = np.flatnonzero(np.append(True, np.append(ids[1:] != ids[:-1], True))).astype(np.uint64)
+    for channel in range(len(values)):
+        line = values[channel]
+        for run in range(len(bounds) - 1):
+            count, total, squares = 0.0, 0.0, 0.0
+            for i in range(bounds[run], bounds[run + 1]):
+                finite = np.isfinite(line[i])
+                value = np.float64(line[i]) if finite else 0.0
                 count += finite
                 total += value
                 squares += value * value
-            sums[ids[start], 0, channel] += count
-            sums[ids[start], 1, channel] += total
-            sums[ids[start], 2, channel] += squares
-        start = stop
+            number = ids[bounds[run]]
+            sums[number, 0, channel] += count
+            sums[number, 1, channel] += total
+            sums[number, 2, channel] += squares
 
 
 def label_spectra(cube: Cube, labels: Array, count: int) -> tuple[Array, Array]:
@@ -104,28 +102,30 @@ class KnownSpectra:
         return spectra[0], spectra[1]
 
 
-def measure_objects(
-    cube: Cube, saliency: Array, labels: Array, valid: Array, erode: int, names: Names, spectra: Spectra = label_spectra
-) -> list[FoundObject]:
-    """Describe each label, whose ids may have gaps. Spectra skip up to `erode` pixels of its edge, never all."""
+def object_spectra(
+    cube: Cube, labels: Array, valid: Array, erode: int, spectra: Spectra = label_spectra
+) -> tuple[Array, Array]:
+    """As `label_spectra` for ids with gaps. Up to `erode` pixels of an object's edge are skipped, never all."""
     ids, numbers = renumbered(labels)
-    boxes, beyond = ndimage.find_objects(numbers), np.pad(~valid, 1, constant_values=True)
-    cores = _eroded(numbers, boxes, erode) if erode else numbers
-    objects = []
-    for number, (box, mean, deviation) in enumerate(zip(boxes, *spectra(cube, cores * valid, len(ids))), 1):
+    return spectra(cube, (_eroded(numbers, erode) if erode else numbers) * valid, len(ids))
+
+
+def measure_shapes(saliency: Array, labels: Array, valid: Array, names: Names) -> list[Shape]:
+    """Describe each label, whose ids may have gaps."""
+    ids, numbers = renumbered(labels)
+    beyond, objects = np.pad(~valid, 1, constant_values=True), []
+    for number, box in enumerate(ndimage.find_objects(numbers), 1):
         (rows, cols), inside = box, np.ascontiguousarray(numbers[box] == number)
         area, row, col, length, width = moments(inside)
         around = beyond[rows.start : rows.stop + 2, cols.start : cols.stop + 2]
         label, confidence = names.get(int(ids[number - 1]), (None, None))
         objects.append(
-            FoundObject(
+            Shape(
                 id=int(ids[number - 1]),
                 box=(rows.start, cols.start, rows.stop, cols.stop),
                 area=area,
                 centroid=(rows.start + row, cols.start + col),
                 score=float(saliency[box][inside].sum(dtype=float) / area),
-                spectrum=mean,
-                deviation=deviation,
                 length=length,
                 width=width,
                 perimeter=perimeter(inside),
@@ -138,9 +138,9 @@ def measure_objects(
     return objects
 
 
-def _eroded(labels: Array, boxes: list[tuple[slice, slice]], pixels: int) -> Array:
+def _eroded(labels: Array, pixels: int) -> Array:
     cores = labels.copy()
-    for number, box in enumerate(boxes, 1):
+    for number, box in enumerate(ndimage.find_objects(labels), 1):
         inside = labels[box] == number
         depth = ndimage.distance_transform_cdt(np.pad(inside, 1), "taxicab")[1:-1, 1:-1]
         cores[box][inside & (depth <= min(pixels, depth.max() - 1))] = 0

@@ -25,7 +25,7 @@ from dmssn.outputs.plan import is_whole, other_input, plan, whereabouts
 from dmssn.outputs.records import Record
 from dmssn.outputs.scenes import SceneFolder
 from dmssn.outputs.tables import object_rows
-from dmssn.report.scene import backdrop, findings, page_scene, summary
+from dmssn.report.scene import backdrop, findings, plotted, summary
 from dmssn.tasks.batch import DEFAULTS, FAILURES, made_by, named_scenes
 from dmssn.tasks.open_scene import OpenScene
 from dmssn.tasks.teach import spelt, teachable
@@ -134,17 +134,27 @@ class Correcting:
                 opened.state = state
             return opened.result
 
+    def _backdrop(self, name: str) -> dict[str, Any]:
+        opened = self._open(name)
+        opened.backdrop = opened.backdrop or backdrop(self.result(name))
+        return opened.backdrop
+
+    def spectra(self, name: str, state: tuple[str, str]) -> list[Any] | None:
+        """Of the objects that `shown` gave with this `state`; None if a step has changed them since."""
+        with self.lock:
+            if state != self._state(name):
+                return None
+            return plotted(self._backdrop(name), np.array([found.spectrum for found in self.result(name).objects]))
+
     def shown(self, name: str) -> dict[str, Any]:
-        """A scene as the page takes it, with an `error` if its cube cannot be used."""
+        """A scene as the page takes it, with an `error` if its cube cannot be used. Its `spectra` can wait."""
         require(name in self.jobs, "There is no such scene.")
         with self.lock:
             scene: dict[str, Any] = {"name": name, "error": None, "corrected": bool(self.journal.of_scene(name))}
             try:
-                result, opened = self.result(name), self._open(name)
-                opened.backdrop = opened.backdrop or backdrop(result)
-                means = np.array([found.spectrum for found in result.objects])
-                scene |= page_scene(opened.backdrop | findings(result), object_rows(result), means)
-                scene["model"] = result.model
+                result = self.result(name)
+                scene |= self._backdrop(name) | findings(result)
+                scene |= {"objects": object_rows(result), "model": result.model, "state": self._state(name)}
             except FAILURES as error:
                 scene["error"] = str(error)
             self.index[name] = summary(scene)

@@ -33,6 +33,7 @@ class Asked(BaseModel):
     window: tuple[Pixel, Pixel, Pixel, Pixel] | None = None  # top, left, bottom, right
     side: int = Field(default=1000, ge=16, le=3000)
     bands: list[int] = []
+    state: tuple[str, str] = ("", "")
 
 
 class Answers:
@@ -61,6 +62,11 @@ class Answers:
                 return scene
             current = self.work.is_current(asked.scene) or self.work.is_owed(asked.scene)  # or is about to be
             return scene | {"labels": self.work.model.labels, "current": current}
+
+    def spectra(self, asked: Asked) -> list[Any] | None:
+        """Of a scene's objects. Reading them takes as long as all else, so they follow its outlines."""
+        with self.keeper.giving_way():
+            return self.work.spectra(asked.scene, asked.state)
 
     def facts(self, asked: Asked) -> dict[str, Any]:
         """What can be shown of a scene before the network has seen it."""

@@ -20,6 +20,7 @@ const source = {
   index: () => ask("index"),
   stored: (scene) => ask("stored", { scene }),
   scene: (scene) => ask("scene", { scene }),
+  spectra: ({ name, state }) => ask("spectra", { scene: name, state }),
   facts: (scene) => ask("facts", { scene }),
   async picture(content) {
     const blob = await (await request("picture", content)).blob();

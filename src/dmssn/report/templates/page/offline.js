@@ -8,6 +8,9 @@ const source = {
   async stored(name) {
     return JSON.parse(this.texts[INDEX.findIndex((scene) => scene.name === name)].textContent);
   },
+  async spectra(scene) {
+    return scene.spectra;
+  },
   scene(name) {
     return this.stored(name);
   },

@@ -59,10 +59,12 @@ const current = (() => {
     table.show(scene);
     self.selected = [];
     Object.assign(picture.state, { base: picture.state.base ?? scene.picture, selected: [] });
-    await Promise.all([picture.set({ scene }), spectra.show(scene, [], self.pixels)]);
+    await picture.set({ scene });
     table.select([]);
     self.onshown(scene);
-    $("scene").dataset.shown = scene.name;
+    $("scene").dataset.outlined = scene.name;
+    await spectra.show(scene, self.selected, self.pixels);
+    if (scene === self.scene) $("scene").dataset.shown = scene.name;
   };
 
   self.open = async (name, id) => {
