@@ -27,7 +27,7 @@ def only_the_first_level(looks: look.CloseLooks, factor: int, coarser: object) -
 
 WITHOUT = {
     "nothing": patch.dict({}),
-    "the close look": patch.object(look.Closer, "__call__", lambda _, planes, coarser, *rest: coarser),
+    "the close look": patch.object(look.CloseLook, "forward", lambda _, planes, coarser, *rest: coarser),
     "every level but the first": patch.object(look.CloseLooks, "at_whole_level", only_the_first_level),
     "three of the overview's four views": patch.object(pipeline, "at_whole", partial(look.at_whole, views=1)),
     "the repair of lines and glints": patch.multiple(levels, repair_lines=id, find_glints=lambda *_: []),

@@ -70,13 +70,12 @@ def test_materials_find_separate_gaussians_and_measure_by_them():
     np.testing.assert_allclose(nearest, expected, rtol=0.15)  # outliers weigh less, which narrows each a little
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.03)])
-def test_a_folded_close_look_is_the_same_network(dtype, tolerance):
+def test_a_folded_close_look_is_the_same_network():
     closer = Weights.load("universal").network.closer
     x = torch.randn(1, 24, 32, 40, generator=torch.Generator().manual_seed(0))
     with torch.no_grad():
-        expected, found = closer.maps(x), closer.folded(dtype).maps(x.to(dtype))
-    assert (found - expected).norm() < tolerance * expected.norm()
+        expected, found = closer.maps(x), closer.folded().maps(x)
+    assert (found - expected).norm() < 1e-4 * expected.norm()
 
 
 def test_the_discriminant_is_fishers():

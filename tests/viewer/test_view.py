@@ -120,6 +120,7 @@ def test_from_a_folder_to_saved_files(start, tmp_path, cli):
         ids, rows = shown_ids(page), shown_rows(page)
         assert len(rows) == count and ids[10, 10] == ids[10, 20] == ids[10, 30] > 0 and page.locator("b").count() == 0
 
+        plotted = [y for _, y in curves(page)[:count]]
         page.click("#save")
         page.wait_for_selector("#done[open]")
         command = shlex.split(page.inner_text("#command"))
@@ -127,6 +128,8 @@ def test_from_a_folder_to_saved_files(start, tmp_path, cli):
     saved = table(tmp_path / "out/objects.csv")
     assert (labels_of(tmp_path, "a") == ids).all() and list(agreed_masks(tmp_path / "out")) == ["a", "b"]
     assert [(x["label"], x["area"]) for x in saved if x["scene"] == "a"] == [(x["label"], x["area"]) for x in rows]
+    means = [x for x in table(tmp_path / "out/spectra.csv") if (x["scene"], x["statistic"]) == ("a", "mean")]
+    np.testing.assert_allclose(plotted, np.array([list(x.values())[3:] for x in means], float), rtol=1e-2)
     assert {x["label"] for x in saved if x["scene"] == "b"} == {NAME, "barley"}
     assert server.stop() == 0
 

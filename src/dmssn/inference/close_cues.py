@@ -17,6 +17,7 @@ from dmssn.inference.cues import relative_values, whitening
 from dmssn.inference.levels import Level
 from dmssn.nn.closer import FEATURES
 from dmssn.spectral.kernels import kernel
+from dmssn.spectral.mixture import quadratic
 from dmssn.spectral.resample import blur, position_matrix
 
 CLOSE_CUE_NAMES = (
@@ -150,10 +151,11 @@ class Materials:
     @classmethod
     def fit(cls, sample: Tensor, splits: int, noise: float) -> Materials:
         """Halve the sample along its main axis `splits` times, then run EM. Nothing is random, so nothing jumps."""
-        terms = pad(sample.double(), (1, 0), value=1)
-        products, shares = (terms[:, :, None] * terms[:, None]).flatten(1), torch.ones(1, len(sample))
+        products, shares = quadratic(sample.double()).T, torch.ones(1, len(sample))
+        rows, cols = torch.triu_indices(FEATURES + 1, FEATURES + 1)  # of 1 and the features, in the order of `products`
         for step in range(splits + 4):
-            moments = (shares.double() @ products).view(-1, FEATURES + 1, FEATURES + 1)
+            moments = products.new_empty(len(shares), FEATURES + 1, FEATURES + 1)
+            moments[:, rows, cols] = moments[:, cols, rows] = shares.double() @ products
             sizes = moments[:, :1, :1] + 1e-6
             means = moments[:, :1, 1:] / sizes
             variances, axes = torch.linalg.eigh(moments[:, 1:, 1:] / sizes - means.mT * means)
@@ -219,8 +221,11 @@ class Features:
 
     def of_pixels(self, pixels: Tensor) -> Tensor:
         """(pixels, channels) to (pixels, at least `FEATURES`)."""
-        logs = torch.addmm(-self.floor, pixels, self.broad).clamp_(0, 1e4).add_(DARK).log_()
-        return torch.addmm(-self.mean @ self.matrix, logs, self.matrix).clamp_(-60, 60)
+        features, shift = torch.empty(len(pixels), self.matrix.shape[1]), -self.mean @ self.matrix
+        for part, out in zip(pixels.split(8192), features.split(8192)):  # pieces that stay in the processor's cache
+            logs = torch.addmm(-self.floor, part, self.broad).clamp_(0, 1e4).add_(DARK).log_()
+            torch.addmm(shift, logs, self.matrix, out=out).clamp_(-60, 60)
+        return features
 
     def __call__(self, level: Level) -> Tensor:
         """(rows, cols, at least `FEATURES`), zero where there is no data."""

@@ -38,25 +38,25 @@ def whitening(pixels: Tensor, weight: Tensor, noise: float) -> tuple[Tensor, Ten
     """
     weight = weight / weight.sum().clamp(min=1e-6)
     mean = weight @ pixels
-    scaled = ((pixels - mean) * weight.sqrt()[:, None]).double()
+    scaled = (pixels - mean).mul_(weight.sqrt()[:, None]).double()
     variances, axes = torch.linalg.eigh(scaled.T @ scaled)
     return mean, (axes / (variances.clamp(min=0) + noise**2).sqrt()).flip(1).float()
 
 
-def _whiten(pixels: Tensor, weight: Tensor, noise: float) -> Tensor:
+def _whiten(pixels: Tensor, weight: Tensor, noise: float, count: int | None = None) -> Tensor:
     mean, matrix = whitening(pixels, weight, noise)
-    return (pixels - mean) @ matrix
+    return (pixels - mean) @ matrix[:, :count]
 
 
 def _components(pixels: Tensor, weight: Tensor, noise: float, count: int) -> Tensor:
-    scores = _whiten(pixels, weight, noise)[:, :count]
+    scores = _whiten(pixels, weight, noise, count)
     scores = scores * torch.where(weight @ scores**3 < 0, -1.0, 1.0)
     return pad(scores, (0, count - scores.shape[1]))
 
 
 def _distance(pixels: Tensor, weight: Tensor, noise: float) -> Tensor:
     """Log Mahalanobis distance, near 0 for a typical pixel of the weighted set at any band count."""
-    squared = _whiten(pixels, weight, noise).square().sum(1)
+    squared = _whiten(pixels, weight, noise).square_().sum(1)
     typical = weight @ squared / weight.sum().clamp(min=1e-6)
     return 0.6 * torch.log(0.1 + squared / (typical + 0.3))
 
@@ -137,7 +137,7 @@ class _Scene:
         return features - self.smooth(features, reach, among)
 
     def isolation(self, features: Tensor, noise: float, count: int, radius: float, floor: float) -> Tensor:
-        return _isolation(_whiten(features, self.weight, noise * self.unit)[:, :count], self.valid, radius, floor)
+        return _isolation(_whiten(features, self.weight, noise * self.unit, count), self.valid, radius, floor)
 
 
 class _Kin(NamedTuple):
@@ -151,11 +151,14 @@ class _Kin(NamedTuple):
 def _kinship(features: Tensor, weight: Tensor, border: Tensor, places: Tensor) -> _Kin:
     inner, outer = _anchors(weight, 14), _anchors(border, 20)
     anchors = features[torch.cat([inner, outer])]
-    squared = torch.addmm(anchors.square().sum(1), features, anchors.T, alpha=-2)
-    kin = squared.add_(1 + features.square().sum(1, keepdim=True)).pow_(-2).square_()
     spots = places[inner]
     columns = torch.cat([torch.ones(len(inner), 1), spots, spots.square().sum(1, keepdim=True)], 1)
-    sums = kin @ torch.block_diag(columns / len(inner), torch.ones(len(outer), 1) / len(outer)) + 1e-12
+    summing = torch.block_diag(columns / len(inner), torch.ones(len(outer), 1) / len(outer))
+    # One product gives 1 + the squared distance from each anchor to each pixel.
+    of_anchors = torch.cat([-2 * anchors, 1 + anchors.square().sum(1, keepdim=True), torch.ones(len(anchors), 1)], 1)
+    of_pixels = torch.cat([features.T, torch.ones(1, len(features)), features.square().sum(1)[None]])
+    parts = of_pixels.split(512, 1)  # pieces that stay in the processor's cache
+    sums = torch.cat([summing.T @ (of_anchors @ part).pow_(-2).square_() for part in parts], 1).T + 1e-12
     total, place, squared_place, at_border = sums.split([1, 2, 1, 1], 1)
     spread = (squared_place / total)[:, 0] - (place / total).square().sum(1)
     return _Kin(total[:, 0], at_border[:, 0], spread)

@@ -22,6 +22,9 @@ from dmssn.spectral.stream import Binning, shrink
 # In overviews: the least area of the first level, and the most of the base. For an overview of 128 x 128 they are about
 # 150 x 150 and 600 x 600, which no common camera comes close to.
 FIRST_AREA, BASE_AREA = 1.37, 22.0
+# A prediction passes over the first level if the second has at most this area, about 370 x 370. On simulated scenes
+# that costs no accuracy.
+DIRECT_AREA = 8.4
 LONGEST_OVERVIEW = 16  # in its usual sides; a longer scene is squeezed
 
 
@@ -59,6 +62,7 @@ class Levels:
 
     Attributes:
         factors: The cell side of each level, coarsest first; the last is 1.
+        first: The factor at which a prediction starts.
         overview: The overview's rows and columns.
         base: The finest level that is held whole, with the sensor's faults repaired.
     """
@@ -71,6 +75,7 @@ class Levels:
         area = valid.size / math.prod(self.overview)
         self.factors = [2**k for k in range(max(0, math.floor(math.log(area / FIRST_AREA, 4))), -1, -1)]
         factor = min(factor for factor in self.factors if area / factor**2 <= base_area)
+        self.first = max(factor, self.factors[0] // (2 if 4 * area / self.factors[0] ** 2 <= DIRECT_AREA else 1))
         self._glints: np.ndarray | None = None
         self.base = self.read(factor)
         require(

@@ -16,7 +16,6 @@ from dmssn.inference.prepare import Prepared
 from dmssn.inference.repair import Window
 from dmssn.nn import DMSSN
 from dmssn.nn.closer import FEATURES, CloseLook, Discriminant, window
-from dmssn.nn.devices import has_bfloat16
 from dmssn.nn.msst import upsample
 from dmssn.nn.unet import STRIDE
 from dmssn.spectral.stream import in_torch_threads
@@ -27,8 +26,6 @@ POSSIBLE = -1.0  # in logits
 # get one more look, and the many kernels of a tray, which need none, do not.
 ALL_SPECKS, FEW = 20_000, 20
 SMALL_LOOK = 200 * 200  # pixels
-# In pixels. bfloat16 saves no time in a smaller window; and too little in a smaller scene to be worth its rounding.
-QUICK_WINDOW, QUICK_SCENE = 160 * 160, 600 * 600
 SURE = 3.5  # in logits; where the last look is this sure, a closer one is not needed
 
 
@@ -100,25 +97,6 @@ def _blocks(wanted: np.ndarray, shape: tuple[int, int]) -> list[Window]:
     ]
 
 
-class Closer:
-    """A network's close look, made ready to predict. It learned in bfloat16, and uses that where it is quicker."""
-
-    def __init__(self, closer: CloseLook) -> None:
-        self.device, self._exact = closer.head.weight.device, closer.folded(torch.float32)
-        is_quicker = self.device.type == "cpu" and has_bfloat16(self.device)
-        self._quick = closer.folded(torch.bfloat16) if is_quicker else self._exact
-
-    def __call__(
-        self, planes: Tensor, coarser: Tensor, overview: Tensor, discriminant: Discriminant, scene_pixels: int
-    ) -> Tensor:
-        """As `CloseLook.forward`, for one window of any size."""
-        rows, cols = planes.shape[1:]
-        padding = (0, -cols % STRIDE, 0, -rows % STRIDE)
-        inputs = pad(planes[None], padding), *(pad(x[None], padding, "replicate") for x in (coarser, overview))
-        network = self._quick if rows * cols >= QUICK_WINDOW and scene_pixels >= QUICK_SCENE else self._exact
-        return network(*(x.to(self.device) for x in inputs), discriminant)[0, :, :rows, :cols].cpu()
-
-
 class Redrawn(NamedTuple):
     """A block of a level: where it lies, its logits, and its `local_rules` if outlines were settled by them."""
 
@@ -138,16 +116,19 @@ class CloseLooks:
     `coarser` is always the last level's logits, `enlarged` to the level that is looked at.
     """
 
-    def __init__(self, closer: Closer, prepared: Prepared, overview: Tensor) -> None:
+    def __init__(self, closer: CloseLook, prepared: Prepared, overview: Tensor) -> None:
         self.closer, self.prepared, self.overview = closer, prepared, overview
+        self.device = closer.head.weight.device
         discriminant = Discriminant.fit(prepared.probe[None], overview[:1], prepared.overview.valid[None])
-        self.discriminant = Discriminant(*(x.to(closer.device) for x in discriminant))
+        self.discriminant = Discriminant(*(x.to(self.device) for x in discriminant))
 
     def _look(self, factor: int, place: Window, planes: Tensor, coarser: Tensor | None) -> Tensor:
-        levels = self.prepared.levels
-        overview = window(self.overview[None], levels.box(factor, place)[None], planes.shape[1:])[0]
-        coarser = overview if coarser is None else coarser
-        return self.closer(planes, coarser, overview[:1], self.discriminant, levels.valid.size)
+        rows, cols = planes.shape[1:]
+        overview = window(self.overview[None], self.prepared.levels.box(factor, place)[None], (rows, cols))
+        padding = (0, -cols % STRIDE, 0, -rows % STRIDE)
+        beliefs = overview if coarser is None else coarser[None], overview[:, :1]
+        inputs = pad(planes[None], padding), *(pad(x, padding, "replicate") for x in beliefs)
+        return self.closer(*(x.to(self.device) for x in inputs), self.discriminant)[0, :, :rows, :cols].cpu()
 
     def at_whole_level(self, factor: int, coarser: Tensor | None) -> Tensor:
         """The logits of the base or of a coarser level. The first level has no `coarser`."""

@@ -5,8 +5,6 @@ and then every cut that the network does not back is undone.
 """
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from dmssn.spectral.kernels import kernel
 
@@ -119,6 +117,9 @@ def parted(mask: Array, seams: Array, backed: bool = True) -> Array:
 
     Without `backed`, every cut that a seam or a neck suggests stays.
     """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     mask, seams = np.pad(mask, 1), np.pad(seams, 1)
     core = mask & (seams < SURE_SEAM)
     if not core.any():

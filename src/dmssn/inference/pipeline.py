@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dmssn.inference.look import CloseLooks, Closer, Redrawn, at_whole, enlarged, in_cells, specks, unsettled
+from dmssn.inference.look import CloseLooks, Redrawn, at_whole, enlarged, in_cells, specks, unsettled
 from dmssn.inference.outline import CELL, edges, settle_outlines
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.sight import sight
 from dmssn.nn import DMSSN
-from dmssn.nn.closer import FEATURES
+from dmssn.nn.closer import FEATURES, CloseLook
 
 
 class Namer(Protocol):
@@ -57,17 +57,21 @@ def _own_pixels(looks: CloseLooks, last: Tensor, blocks: list[Redrawn], factor: 
 
 
 @torch.inference_mode()
-def look_at(network: DMSSN, closer: Closer, prepared: Prepared, shift: float = 0, seam_shift: float = 0) -> Maps:
-    """Take in the whole scene, then redraw its maps at each finer level. The shifts are added to the last logits."""
+def look_at(network: DMSSN, closer: CloseLook, prepared: Prepared, shift: float = 0, seam_shift: float = 0) -> Maps:
+    """Take in the whole scene, then redraw its maps at each finer level.
+
+    `closer` is the network's own, best `folded`. The shifts are added to the last logits.
+    """
     levels, overview = prepared.levels, at_whole(network, prepared.overview.inputs, prepared.overview.valid)
     if network.sight:
-        prepared.sight = sight(levels, closer.device)
+        device = network.band_mean.device
+        prepared.sight = sight(levels, device)
         inputs = overview, prepared.sight, prepared.probe
-        overview = network.sight(*(x[None].to(closer.device) for x in inputs))[0].cpu()
-    looks, (first, *finer) = CloseLooks(closer, prepared, overview), levels.factors
-    logits, blocks = looks.at_whole_level(first, None), []
+        overview = network.sight(*(x[None].to(device) for x in inputs))[0].cpu()
+    looks = CloseLooks(closer, prepared, overview)
+    logits, blocks = looks.at_whole_level(levels.first, None), []
     finest = max(1, levels.base.factor // 2)  # the close look learned no level below that
-    for factor in (factor for factor in finer if factor >= finest):
+    for factor in (factor for factor in levels.factors if finest <= factor < levels.first):
         last, logits = logits, enlarged(logits, levels.shape(factor))
         if factor >= levels.base.factor:
             logits = looks.at_whole_level(factor, logits)

@@ -15,7 +15,7 @@ from dmssn.inference.close_cues import Features, planes, pooled_cues
 from dmssn.inference.levels import BASE_AREA, Levels
 from dmssn.inference.repair import Window
 from dmssn.inference.scene import Preparation, Scene, Source
-from dmssn.nn.closer import FEATURES
+from dmssn.nn.closer import FEATURES, PLANES
 from dmssn.spectral.resample import resize_nearest
 from dmssn.spectral.stream import Binning, in_torch_threads, visit
 
@@ -70,14 +70,17 @@ class Prepared:
         self._features = Features.fit(base)
         described, self._statistics = planes(self._features(base), base.valid, self._zoom(base.factor))
         self._planes = {base.factor: described}
-        for level in (self.levels.whole(factor) for factor in self.levels.factors if factor > base.factor):
-            if level.valid.any():
-                self._planes[level.factor] = planes(self._features(level), level.valid, self._zoom(level.factor))[0]
-            else:
-                self._planes[level.factor] = described.new_zeros(len(described), *level.valid.shape)
+        for factor in self.levels.factors:
+            if base.factor < factor <= self.levels.first:
+                self.whole(factor)
 
     def whole(self, factor: int) -> Tensor:
         """The planes of the base or of a coarser level."""
+        if factor not in self._planes:
+            level = self.levels.whole(factor)
+            if not level.valid.any():
+                return torch.zeros(PLANES, *level.valid.shape)
+            self._planes[factor] = planes(self._features(level), level.valid, self._zoom(factor))[0]
         return self._planes[factor]
 
     def visit(self, mask: np.ndarray, use: Callable[[np.ndarray, np.ndarray, Tensor], None]) -> None:

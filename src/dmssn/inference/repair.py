@@ -75,10 +75,23 @@ def _ceilings(image: Array) -> Array:
     return np.maximum(*(np.sort(peaks, 0)[max(0, len(peaks) - 4)] for peaks in _solid_peaks(image)))
 
 
+@kernel
+def _beyond(image: Array, limits: Array) -> Array:
+    """The pixels that are further from zero than its limit in any channel."""
+    found = np.empty(image.shape[:2], np.bool_)
+    for row in range(image.shape[0]):
+        for col in range(image.shape[1]):
+            count = 0
+            for k in range(len(limits)):
+                count += abs(image[row, col, k]) > limits[k]
+            found[row, col] = count > 0
+    return found
+
+
 def _wild(pixels: Array, ceilings: Array) -> Array:
     """Among a window's own pixels: tiny pieces that are impossibly bright, saturated, or sharper than any lens."""
     size, wild = np.abs(pixels), np.zeros(pixels.shape[:2], bool)
-    pieces, count = ndimage.label((size > 1.5 * ceilings).any(2), np.ones((3, 3)))
+    pieces, count = ndimage.label(_beyond(pixels, 1.5 * ceilings), np.ones((3, 3)))
     for piece in (pieces == number for number in range(1, count + 1)):
         values, ring = size[piece], ndimage.binary_dilation(piece, np.ones((3, 3))) & ~piece
         if len(values) > GLINT_PIXELS or not ring.any():
@@ -98,8 +111,7 @@ def find_glints(image: Array, own_pixels: Callable[[Window], Array]) -> list[tup
         own_pixels: Reads the cube's pixels under a window of the image. Only they tell a glint from a small object.
     """
     ceilings = _ceilings(image)
-    suspects = np.zeros(image.shape[:2], bool)
-    suspects.flat[np.flatnonzero((image > 1.5 * ceilings) | (image < -1.5 * ceilings)) // image.shape[2]] = True
+    suspects = _beyond(image, 1.5 * ceilings)
     if not suspects.any():
         return []
     boxes = ndimage.find_objects(ndimage.label(suspects, np.ones((3, 3)))[0])

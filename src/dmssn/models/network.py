@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from dmssn.inference.backbone import backbone
-from dmssn.inference.look import Closer, batch_of_views
+from dmssn.inference.look import batch_of_views
 from dmssn.inference.one_look.pipeline import as_paper, with_edges
 from dmssn.inference.one_look.tiles import blend
 from dmssn.inference.pipeline import Maps, look_at
@@ -18,6 +18,7 @@ from dmssn.lazy import cached_property
 from dmssn.models.base import Explain, Model, describe_materials
 from dmssn.models.weights import Weights
 from dmssn.nn import MSSAttention
+from dmssn.nn.closer import CloseLook
 from dmssn.nn.msst import upsample
 from dmssn.results import Insight
 
@@ -79,9 +80,9 @@ class MultiScaleModel(NetworkModel):
     """A network with a close look, such as the bundled one."""
 
     @cached_property
-    def _closer(self) -> Closer:
+    def _closer(self) -> CloseLook:
         assert self.network.closer, "this network has no close look"
-        return Closer(self.network.closer)
+        return self.network.closer.folded()
 
     def _overview(self, source: Source) -> Scene:
         return Prepared(source, self.preparation).overview

@@ -24,6 +24,7 @@ class Prediction(Saliency):
         return folder.path
 
     def _repr_png_(self) -> bytes:
-        from dmssn.report.pictures import encoded, side_by_side
+        from dmssn.report.encoding import encoded
+        from dmssn.report.pictures import side_by_side
 
         return encoded(side_by_side(self), "PNG")

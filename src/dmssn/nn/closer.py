@@ -95,7 +95,6 @@ class CloseLook(UNet):
         features, coarser = planes[:, :FEATURES], coarser.clamp(-MOST_LOGIT, MOST_LOGIT)
         beliefs = coarser / 4, 2 * coarser[:, :1].sigmoid(), overview.clamp(-12, 12) / 4
         parts = squashed(features), planes[:, FEATURES:], discriminant.cues(features), *beliefs
-        narrowest = min(planes.dtype, self.head.weight.dtype, key=lambda dtype: dtype.itemsize)
-        x = torch.cat([part.to(narrowest) for part in parts], 1)
+        x = torch.cat([part.to(planes.dtype) for part in parts], 1)
         change, gate = self.maps(x).chunk(2, 1)
         return 2 * change + coarser * (gate + 1).sigmoid()

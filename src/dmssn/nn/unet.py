@@ -30,13 +30,13 @@ class UNet(nn.Module):
         self.head = nn.Conv2d(width, outputs, 1)
         nn.init.zeros_(self.head.weight)
 
-    def folded(self, dtype: torch.dtype) -> Self:
-        """A copy that only predicts: each batch norm is folded into its convolution, and all is in this type."""
+    def folded(self) -> Self:
+        """A copy that only predicts: each batch norm is folded into its convolution."""
         other = copy.deepcopy(self).eval()
         for block in other.modules():
             if isinstance(block, nn.Sequential) and isinstance(block[0], nn.Conv2d):
                 block[0] = fuse_conv_bn_eval(block[0], block.pop(1))  # type: ignore[arg-type]
-        return other.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return other.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def maps(self, x: Tensor) -> Tensor:
         """From (batch, inputs, rows, cols) to float32 (batch, outputs, rows, cols)."""

@@ -1,6 +1,6 @@
 """Offline HTML pages. Users' text reaches them only escaped, or as JSON that scripts set as text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -11,8 +11,7 @@ from jinja2 import Environment, PackageLoader
 from PIL import Image
 
 from dmssn.io.atomic import writing
-from dmssn.report.pictures import data_url
-from dmssn.report.scene import summary
+from dmssn.report.encoding import data_url
 
 TEMPLATES = Environment(loader=PackageLoader("dmssn.report"), autoescape=True)
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
@@ -29,6 +28,12 @@ def _plotly() -> str:
 def _write(path: Path, parts: Iterable[str]) -> None:
     with writing(path) as temporary, temporary.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(parts)
+
+
+def summary(scene: Mapping[str, Any]) -> dict[str, Any]:
+    """What the overview needs of a scene before it is shown; `ranked` has each object's id, score, area and label."""
+    ranked = [[row["id"], round(row["score"], 4), row["area"], row.get("label")] for row in scene.get("objects", ())]
+    return {key: scene.get(key) for key in ("name", "error", "count", "doubt", "corrected")} | {"ranked": ranked}
 
 
 def scene_page(model: str, scenes: Iterable[dict[str, Any]], live: bool) -> Iterator[str]:

@@ -1,8 +1,5 @@
 """Pictures of results, drawn with Pillow."""
 
-import base64
-import io
-
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -51,18 +48,6 @@ def palette(count: int) -> np.ndarray:
         chosen.append(int(nearest.argmax()) if chosen else int(np.abs(colours - (30, 120, 210)).sum(1).argmin()))
         nearest = np.minimum(nearest, np.linalg.norm(places - places[chosen[-1]], axis=1))
     return colours[chosen].astype(np.uint8)
-
-
-def encoded(image: Image.Image, kind: str) -> bytes:
-    """PNG or JPEG bytes."""
-    stream = io.BytesIO()
-    image.save(stream, kind, quality=85, compress_level=3)
-    return stream.getvalue()
-
-
-def data_url(image: Image.Image, kind: str = "PNG") -> str:
-    """A picture as text for a page."""
-    return f"data:image/{kind.lower()};base64,{base64.b64encode(encoded(image, kind)).decode()}"
 
 
 def colour_picture(cube: Cube, good: np.ndarray, valid: np.ndarray, side: int = 420) -> tuple[Image.Image, str]:

@@ -10,7 +10,8 @@ from PIL import Image
 from scipy.ndimage import find_objects
 
 from dmssn.io.maps import as_bytes
-from dmssn.report.pictures import colour_picture, data_url, heat, palette, peaks
+from dmssn.report.encoding import data_url
+from dmssn.report.pictures import colour_picture, heat, palette, peaks
 from dmssn.results import Saliency
 from dmssn.spectral.objects import renumbered
 from dmssn.spectral.resample import resize_nearest
@@ -108,9 +109,3 @@ def findings(result: Saliency) -> dict[str, Any]:
 def plotted(view: Mapping[str, Any], means: np.ndarray) -> list[Any]:
     """The objects' mean spectra (objects, bands) on the axis of a `backdrop`."""
     return short(means[:, view["bands"]]) if len(means) else []
-
-
-def summary(scene: Mapping[str, Any]) -> dict[str, Any]:
-    """What the overview needs of a scene before it is shown; `ranked` has each object's id, score, area and label."""
-    ranked = [[row["id"], round(row["score"], 4), row["area"], row.get("label")] for row in scene.get("objects", ())]
-    return {key: scene.get(key) for key in ("name", "error", "count", "doubt", "corrected")} | {"ranked": ranked}

@@ -191,6 +191,7 @@ def shrink_packed(
 ) -> None:
     """As `shrink_planar`."""
     bands = len(channel)
+    is_binned = (channel != np.arange(bands)).any()
     patch = np.empty(across[2].shape[1] * bands, np.float32)
     spectrum = np.empty(bands, np.float32)
     for y in range(out.shape[0]):
@@ -211,7 +212,11 @@ def shrink_packed(
             spectrum[:] = 0
             for col in range(width):
                 _add_plain(spectrum, patch[col * bands : (col + 1) * bands], across[2][x, col])
-            _bin(spectrum, channel, weight, out[y, x])
+            if is_binned:
+                _bin(spectrum, channel, weight, out[y, x])
+            else:
+                for k in range(bands):
+                    out[y, x, k] = weight[k] * spectrum[k]
 
 
 @kernel

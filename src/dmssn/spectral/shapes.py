@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 
 from dmssn.spectral.kernels import kernel
 
@@ -93,6 +92,8 @@ def reading_order(centres: Array) -> Array:
     """The indices of (row, col) centres by rows and then from left to right, along rows that may be slightly tilted."""
     if len(centres) < 2:
         return np.arange(len(centres))
+    from scipy.spatial import KDTree
+
     spacing = max(1.0, float(np.median(KDTree(centres).query(centres, 2)[0][:, 1])))
 
     def heights(degrees: float) -> Array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,14 +10,10 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
-from dmssn.cube import Cube
 from dmssn.errors import InputError, require
 from dmssn.io.cubes import CubeLike, input_files
-from dmssn.io.folders import find_cubes, stem
-from dmssn.io.objects import as_cube
 from dmssn.launch import Launch, this_launch
 from dmssn.models.base import Model, Selection
 from dmssn.outputs.plan import Job, difference, is_whole, other_input, plan, stamp
@@ -28,6 +23,7 @@ from dmssn.progress import Progress, counter, log
 from dmssn.results import Saliency
 from dmssn.spectral.stream import in_torch_threads
 from dmssn.spectral.survey import fingerprint
+from dmssn.tasks.inputs import named_scenes
 
 DEFAULTS = asdict(Selection())
 SMALL_FILE = 1 << 26  # bytes; several such scenes are in memory at once
@@ -57,22 +53,6 @@ def made_by(model: Model, folder: SceneFolder, options: dict[str, Any]) -> Recor
     """An entry with no scene yet, which says how results are made."""
     given = sorted((name, stamp(x)) for name, x in options.items() if stamp(x) != repr(DEFAULTS.get(name)))
     return Record("", model=model.title, settings=repr((stamp(model.name), folder.format, given)))
-
-
-def named_scenes(sources: Sequence[CubeLike], options: dict[str, Any]) -> dict[str, CubeLike]:
-    """The scenes of files and folders, or one cube, by the names that they would have in an empty folder."""
-    require(sources, "There is no input. Give a cube or a folder.")
-    first = sources[0]
-    if not isinstance(first, str | os.PathLike):
-        first = (
-            first
-            if isinstance(first, Cube | np.ndarray)
-            else as_cube(first, options.get("variable"), options.get("band_axis"))
-        )
-        return {stem(first.path) if isinstance(first, Cube) and first.path else "scene": first}
-    references = {file.resolve() for file in input_files(options.get("white"), options.get("dark"))}
-    found = find_cubes(sources, bool(options.get("mosaic")))  # type: ignore[arg-type]
-    return {name: path for name, path in found.items() if path.resolve() not in references} or dict(found)
 
 
 class _Run:

@@ -25,8 +25,9 @@ from dmssn.outputs.plan import is_whole, other_input, plan, whereabouts
 from dmssn.outputs.records import Record
 from dmssn.outputs.scenes import SceneFolder
 from dmssn.outputs.tables import object_rows
-from dmssn.report.scene import backdrop, findings, plotted, summary
-from dmssn.tasks.batch import DEFAULTS, FAILURES, made_by, named_scenes
+from dmssn.report.page import summary
+from dmssn.report.scene import backdrop, findings, plotted
+from dmssn.tasks.batch import DEFAULTS, FAILURES, made_by
 from dmssn.tasks.open_scene import OpenScene
 from dmssn.tasks.teach import spelt, teachable
 
@@ -54,12 +55,12 @@ class Correcting:
     """
 
     def __init__(
-        self, sources: Sequence[CubeLike], folder: SceneFolder, model: ModelLike, device: str, options: dict[str, Any]
+        self, scenes: dict[str, CubeLike], folder: SceneFolder, model: ModelLike, device: str, options: dict[str, Any]
     ) -> None:
         self.folder, self.options, self.lock = folder, options, threading.RLock()
         self.selection = Selection(**{name: value for name, value in options.items() if name in DEFAULTS})
         self.reading = {name: value for name, value in options.items() if name not in DEFAULTS}
-        scenes, self._start = named_scenes(sources, options), teachable(model, device)
+        self._start = teachable(model, device)
         self._inputs = input_files(*scenes.values(), *options.values(), model)
         self.jobs = {job.name: job for job in plan(folder, scenes, Record(""), take_names=False)}
         folder.check_scenes(list(self.jobs), self._inputs)
@@ -171,7 +172,8 @@ class Correcting:
         self.journal = journal
 
     def _take(self, name: str, step: Step) -> None:
-        if not self.folder.record(name):  # its name must be its own before the journal uses it
+        # Its name must be its own before the journal uses it.
+        if not self.journal.of_scene(name) and not self.folder.record(name):
             self.write(name)
         self._record((*self.journal.steps, step))
 

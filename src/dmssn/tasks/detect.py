@@ -26,8 +26,8 @@ from dmssn.outputs.remote_sensing import detection_files, write_detection
 from dmssn.progress import Progress
 from dmssn.results import Detection, Search
 from dmssn.spectral.pixels import Pixels
-from dmssn.tasks.batch import named_scenes
 from dmssn.tasks.detect_many import search
+from dmssn.tasks.inputs import named_scenes
 from dmssn.tasks.targets import in_cube_units, load_target, mean_under, on_bands, pixel_mask
 
 PathLike = str | os.PathLike[str]

@@ -3,15 +3,14 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from dmssn.errors import InputError
-from dmssn.tasks.batch import FAILURES
 from dmssn.tasks.correcting import Correcting
 
 PAUSE = 0.7  # seconds after a user's request, in which another is likely and so nothing else is started
-FIRST_PAUSE = 1.5  # and this much more at the start, while the page loads
+FIRST_PAUSE = 0.5  # and this much more at the start, while the page loads
 
 
 class Keeper(threading.Thread):
@@ -94,8 +93,6 @@ class Keeper(threading.Thread):
 
     def run(self) -> None:
         """See the class."""
-        with suppress(*FAILURES):  # what a first picture needs is loaded while the browser starts
-            self.work.scene(next(iter(self.work.jobs))).picture(slice(None), slice(None), 64)
         while task := self._next():
             name, replacing = task
             try:

@@ -1,8 +1,10 @@
 """What the page may ask for. A scene is named, never given by its path."""
 
+from __future__ import annotations
+
 import json
-from collections.abc import Callable
-from typing import Annotated, Any
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Annotated, Any
 
 from PIL import Image
 from pydantic import BaseModel, Field, ValidationError
@@ -13,10 +15,12 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 
 from dmssn.errors import InputError, require
+from dmssn.report.encoding import encoded
 from dmssn.report.page import scene_page
-from dmssn.report.pictures import encoded
-from dmssn.tasks.correcting import Correcting
-from dmssn.viewer.keeper import Keeper
+
+if TYPE_CHECKING:
+    from dmssn.tasks.correcting import Correcting
+    from dmssn.viewer.keeper import Keeper
 
 Pixel = Annotated[int, Field(gt=-(10**9), lt=10**9)]
 EXACT_PIXELS = 500_000  # a picture of fewer is sent without loss
@@ -54,14 +58,15 @@ class Answers:
         """A scene as its files hold it, for the overview."""
         return self.work.stored(asked.scene)
 
+    def _shown(self, name: str) -> dict[str, Any]:
+        scene = self.work.shown(name)
+        return scene if scene["error"] else scene | {"labels": self.work.model.labels}
+
     def scene(self, asked: Asked) -> dict[str, Any]:
-        """A scene under the model as it is now."""
+        """A scene under the model as it is now, and whether its files are `current` or about to be."""
         with self.keeper.giving_way():
-            scene = self.work.shown(asked.scene)
-            if scene["error"]:
-                return scene
-            current = self.work.is_current(asked.scene) or self.work.is_owed(asked.scene)  # or is about to be
-            return scene | {"labels": self.work.model.labels, "current": current}
+            scene = self._shown(asked.scene)
+            return scene | {"current": self.work.is_current(asked.scene) or self.work.is_owed(asked.scene)}
 
     def spectra(self, asked: Asked) -> list[Any] | None:
         """Of a scene's objects. Reading them takes as long as all else, so they follow its outlines."""
@@ -92,7 +97,7 @@ class Answers:
 
     def _after_step(self, name: str) -> dict[str, Any]:
         self.keeper.corrected(name)
-        return self.scene(Asked(scene=name))
+        return self._shown(name)
 
     def click(self, asked: Asked) -> dict[str, Any]:
         """Teach."""
@@ -122,10 +127,10 @@ class Answers:
         return {}
 
 
-def _route(answer: Callable[[Asked], Any]) -> Route:
+def _route(answers: Future[Answers], name: str) -> Route:
     def respond(body: bytes) -> Response:
         try:
-            content = answer(Asked.model_validate_json(body or "{}"))
+            content = getattr(answers.result(), name)(Asked.model_validate_json(body or "{}"))
         except (InputError, ValidationError, OSError) as error:
             return Response(json.dumps({"message": str(error)}), 400, media_type="application/json")
         # Not `JSONResponse`, which cannot encode a file name that is not valid Unicode.
@@ -136,12 +141,11 @@ def _route(answer: Callable[[Asked], Any]) -> Route:
     async def endpoint(request: Request) -> Response:
         return await run_in_threadpool(respond, await request.body())
 
-    return Route(f"/{answer.__name__}", endpoint, methods=["POST"])
+    return Route(f"/{name}", endpoint, methods=["POST"])
 
 
-def application(work: Correcting, keeper: Keeper, secret: str) -> Starlette:
-    """The page and its requests, under the secret path."""
-    answers = Answers(work, keeper)
-    routes = [_route(getattr(answers, name)) for name in vars(Answers) if not name.startswith("_")]
+def application(answers: Future[Answers], secret: str) -> Starlette:
+    """The page and its requests, under the secret path. The page is served at once; requests wait for `answers`."""
+    routes = [_route(answers, name) for name in vars(Answers) if not name.startswith("_")]
     page = Route("/", lambda _: HTMLResponse("".join(scene_page("", [], live=True))))
     return Starlette(routes=[Mount(f"/{secret}", routes=[page, *routes])])

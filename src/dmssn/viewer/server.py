@@ -7,21 +7,23 @@ import secrets
 import signal
 import socket
 import threading
+import time
 import webbrowser
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import uvicorn
 
 from dmssn.errors import InputError
-from dmssn.io.cubes import ReadOptions, takes_reading
-from dmssn.models.loading import ModelLike
-from dmssn.outputs.scenes import SceneFolder
-from dmssn.tasks.correcting import Correcting
+from dmssn.io.cubes import CubeLike, ReadOptions, takes_reading
+from dmssn.tasks.inputs import named_scenes
 from dmssn.viewer.guard import Guard
-from dmssn.viewer.keeper import Keeper
-from dmssn.viewer.routes import application
+from dmssn.viewer.routes import Answers, application
+
+if TYPE_CHECKING:
+    from dmssn.models.loading import ModelLike
 
 PathLike = str | os.PathLike[str]
 
@@ -40,6 +42,41 @@ def _until_stopped() -> Iterator[None]:
         if threading.current_thread() is threading.main_thread():
             stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         yield
+
+
+@contextmanager
+def _serving(guard: Guard, listener: socket.socket) -> Iterator[None]:
+    # There is no access log, since every path holds the secret.
+    settings = uvicorn.Config(guard, log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False)
+    server = uvicorn.Server(settings)
+    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+def _started(
+    scenes: dict[str, CubeLike],
+    output: PathLike,
+    model: ModelLike,
+    device: str,
+    options: dict[str, Any],
+    ending: ExitStack,
+) -> Answers:
+    """Load the model and open the folder. Importing torch takes a second, in which the browser loads the page."""
+    from dmssn.outputs.scenes import SceneFolder
+    from dmssn.tasks.correcting import Correcting
+    from dmssn.viewer.keeper import Keeper
+
+    work = Correcting(scenes, SceneFolder(output, None), model, device, options)
+    ending.callback(work.close)
+    keeper = Keeper(work)
+    keeper.start()
+    ending.callback(keeper.finish)
+    return Answers(work, keeper)
 
 
 @takes_reading
@@ -75,23 +112,17 @@ def view(
     """
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     options: dict[str, Any] = {"threshold": threshold, "min_area": min_area, "pixel_size": pixel_size, **reading}
-    with ExitStack() as stack:
-        listener = stack.enter_context(_listening(port))
-        work = Correcting(sources, SceneFolder(output, None), model, device, options)
-        stack.callback(work.close)
-        keeper, secret = Keeper(work), secrets.token_urlsafe(24)
-        guard, address = (
-            Guard(application(work, keeper, secret), secret),
-            f"http://127.0.0.1:{listener.getsockname()[1]}",
-        )
-        keeper.start()
-        stack.callback(keeper.finish)
-        with _until_stopped():
+    scenes, secret, answers = named_scenes(sources, options), secrets.token_urlsafe(24), Future[Answers]()
+    guard = Guard(application(answers, secret), secret)
+    with _until_stopped(), ExitStack() as after_serving, _listening(port) as listener, _serving(guard, listener):
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        try:
             print(f"Open {address}/{secret}/ and press Ctrl-C here to stop.", flush=True)
             if browser:
                 threading.Thread(target=webbrowser.open, args=[f"{address}/{guard.ticket}"], daemon=True).start()
-            # There is no access log, since every path holds the secret.
-            settings = uvicorn.Config(
-                guard, log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False
-            )
-            uvicorn.Server(settings).run([listener])
+            answers.set_result(_started(scenes, output, model, device, options, after_serving))
+        except BaseException as error:
+            answers.set_exception(InputError(f"dmssn view has stopped. {error}"))
+            raise
+        while True:
+            time.sleep(60)  # unlike a lock, this gives way to Ctrl-C on every system
