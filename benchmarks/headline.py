@@ -1,10 +1,12 @@
 """A full-size cube to a mask, beside the published pipeline; and how that time grows.
 
-python benchmarks/headline.py FOLDER [ratios] [busy] [layouts] [command] [small] [huge] [scoring] [training]
+python benchmarks/headline.py FOLDER [ratios] [busy] [remover] [layouts] [command] [small] [huge] [scoring] [training]
 
-FOLDER keeps the test cubes (up to 15 GB), which `common.busy_cubes` makes.
+FOLDER keeps the test cubes (up to 15 GB), which `common.busy_cubes` makes. `remover` needs a script that runs
+a background remover, named in DMSSN_REMOVER: given a folder of cubes and one for maps, it prints its seconds a scene.
 """
 
+import os
 import random
 import subprocess
 import sys
@@ -69,6 +71,23 @@ def busy(cube: Path) -> None:
     print_table(
         ["cube", "objects", "to the mask, s", "to the table, s"], (row(*x) for x in busy_cubes(cube.parent).items())
     )
+
+
+def remover(cube: Path) -> None:
+    script = os.environ.get("DMSSN_REMOVER", DATA.parent / "bench/rgb_peer.py")
+
+    def row(name: str) -> list[object]:
+        folder = DATA / "saliency" / name / "cubes"
+        printed = subprocess.check_output([sys.executable, script, folder, cube.parent / "remover" / name])
+        theirs, paths, cells = float(printed.split()[0]), [path for path, _ in labelled(folder.parent)], []
+        for model in "universal", "universal-large":
+            dmssn.predict(paths[0], model=model)
+            ours = seconds(lambda model=model: [dmssn.predict(path, model=model) for path in paths]) / len(paths)
+            cells += [ours, f"{theirs / ours:.1f}"]
+        return [name, theirs, *cells]
+
+    header = ["scenes", "remover, s", "universal, s", "times faster", "universal-large, s", "times faster"]
+    print_table(header, map(row, ("bottles", "frames")))
 
 
 def small(cube: Path) -> None:
@@ -240,6 +259,6 @@ def training(cube: Path) -> None:
 
 if __name__ == "__main__":
     yardstick = busy_cubes(sys.argv[1])["cube"]
-    for part in ratios, busy, layouts, command, small, huge, scoring, training:
+    for part in ratios, busy, remover, layouts, command, small, huge, scoring, training:
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part(yardstick)

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -184,6 +185,12 @@ dmssn.predict({str(data)!r}, {str(out)!r})
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 9
     assert dmssn.predict(data, out, resume=True).skipped in may_be_finished and len(agreed_masks(out)) == 3
+    left = list(out.glob(".dmssn/.staging-*"))
+    assert left  # they are new, so they might be another run's
+    for stage in left:
+        os.utime(stage, (0, 0))
+    dmssn.predict(data, out, resume=True)
+    assert not list(out.glob(".dmssn/.staging-*"))
 
 
 def test_a_record_cannot_reach_outside_its_folder(data, out, refused):

@@ -22,7 +22,7 @@ def test_a_taught_model():
 def test_a_journal(tmp_path):
     (tmp_path / ".dmssn").mkdir()
     shutil.copy(FILES / "journal.json", tmp_path / ".dmssn/.journal.json")
-    work = Correcting([CUBE], SceneFolder(tmp_path, None), FIRST / "universal", "cpu", {})
+    work = Correcting({"a": CUBE}, SceneFolder(tmp_path, None), FIRST / "universal", "cpu", {})
     clicked, brushed = work.result("a").objects
     work.close()
     assert clicked.label == "thing" and brushed.area == 3 * 10 + 2

@@ -43,14 +43,14 @@ class Prepared:
     sight: Tensor | None = None
 
     def __init__(self, source: Source, preparation: Preparation, base_area: float = BASE_AREA) -> None:
-        binning = preparation.binning(source.cube, source.found.good)
+        binning = preparation.camera.binning(source.cube, source.found.good)
         self._reversed = _rises(source.cube, binning)
         if self._reversed:
             binning = Binning.of(source.cube, source.found.good, binning.channels, descending=True)
         self.levels = levels = Levels(source.cube, source.valid, binning, preparation.side, base_area)
         image, valid = levels.base.resized(levels.overview)
         source.require_data(valid)
-        self.overview = Scene(image, valid, preparation, preparation.band_matrix(source.cube, binning))
+        self.overview = Scene(image, valid, preparation, preparation.camera.band_matrix(source.cube, binning))
         in_torch_threads(lambda work: work(), [self._describe_levels, lambda: self.overview.inputs])
         inputs, base = self.overview.inputs, self.whole(levels.base.factor)
         inputs["cues"] = torch.cat([inputs["cues"], pooled_cues(base, self.overview.valid)])

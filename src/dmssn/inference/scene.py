@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,15 +10,13 @@ from torch import Tensor
 
 from dmssn.cube import Cube
 from dmssn.errors import require
-from dmssn.inference.cues import cues, relative_values
+from dmssn.inference.cameras import CUE_BANDS, AnyCamera, OneSensor
 from dmssn.lazy import cached_property
 from dmssn.spectral.mixture import find_materials
-from dmssn.spectral.resample import interpolation_matrix, position_matrix
-from dmssn.spectral.stream import Binning, shrink
+from dmssn.spectral.stream import shrink
 from dmssn.spectral.survey import Survey, survey
 
 SMALLEST_SIDE = 8
-CUE_BANDS = 32
 
 
 @dataclass(frozen=True)
@@ -29,8 +26,7 @@ class Preparation:
     Attributes:
         side: The working image has about side x side pixels.
         bands: The bands that the encoder takes.
-        relative: Take any camera: resample bands by position, drop the units, add scene-relative cues and keep the
-            aspect ratio. Otherwise the model is tied to one sensor, and scenes are stretched to a square.
+        relative: Whether it takes `AnyCamera`, or is tied to `OneSensor`.
         materials: Homogenize into this many materials; 0 leaves the pixels as they are.
         wavelengths: The sensor's band centres in nm, where the model is tied to one and they are known.
     """
@@ -41,45 +37,15 @@ class Preparation:
     materials: int
     wavelengths: tuple[float, ...] | None = None
 
-    def size(self, rows: int, cols: int) -> tuple[int, int]:
-        """The working size of a whole scene."""
-        stretch = math.sqrt(min(max(rows / cols, 1 / 4), 4)) if self.relative else 1
-        return max(16, 16 * round(self.side * stretch / 16)), max(16, 16 * round(self.side / stretch / 16))
-
-    def binning(self, cube: Cube, good: np.ndarray) -> Binning:
-        """The channels of the reducing pass."""
-        return Binning.of(cube, good, CUE_BANDS if self.relative else None)
-
-    def band_matrix(self, cube: Cube, binning: Binning) -> Tensor | None:
-        """The matrix from a scene's channels to the encoder's bands, or None where they are the same."""
+    @property
+    def camera(self) -> AnyCamera | OneSensor:
+        """What `relative` chooses."""
         if self.relative:
-            return torch.from_numpy(position_matrix(binning.channels, self.bands))
-        matrix = band_matrix(cube, binning, self.bands, self.wavelengths)
-        return None if matrix is None else torch.from_numpy(matrix)
+            return AnyCamera(self.side, self.bands)
+        return OneSensor(self.side, self.bands, self.wavelengths)
 
 
 ANY_CAMERA = Preparation(128, CUE_BANDS, relative=True, materials=0)
-
-
-def band_matrix(cube: Cube, binning: Binning, bands: int, wavelengths: tuple[float, ...] | None) -> np.ndarray | None:
-    """The matrix from a cube's good bands to those of a model's sensor, or None where they are the same."""
-    if wavelengths is None or cube.wavelengths is None:
-        require(
-            cube.shape[2] == bands,
-            f"{cube.name} has {cube.shape[2]} bands and the model takes {bands}; without the wavelengths of both they "
-            "cannot be matched. Give --wavelengths, or use a model for this sensor.",
-        )
-        source = target = np.arange(bands, dtype=float)
-    else:
-        source, target = cube.wavelengths, np.array(wavelengths)
-        slack = 0.05 * np.ptp(target)
-        require(
-            source.min() <= target.min() + slack and source.max() >= target.max() - slack,
-            f"{cube.name} covers {source.min():g}-{source.max():g} nm, but the model needs {target.min():g}-"
-            f"{target.max():g} nm. Teach or train a model for this sensor.",
-        )
-    source = binning.mean(source)
-    return None if np.array_equal(source, target) else interpolation_matrix(source, target)
 
 
 @dataclass(frozen=True)
@@ -89,7 +55,7 @@ class Scene:
     Attributes:
         image: (rows, cols, channels) in the cube's units, zero where invalid.
         valid: (rows, cols).
-        bands: The matrix of `Preparation.band_matrix`.
+        bands: The matrix of `AnyCamera.band_matrix`.
     """
 
     image: Tensor
@@ -164,9 +130,9 @@ class Source:
 
     def reduce(self, preparation: Preparation, size: tuple[int, int] | None = None) -> Scene:
         """The one pass over the cube's bytes."""
-        binning = preparation.binning(self.cube, self.found.good)
-        bands = preparation.band_matrix(self.cube, binning)
-        image, valid = shrink(self.cube, self.valid, binning, size or preparation.size(*self.cube.shape[:2]))
+        binning = preparation.camera.binning(self.cube, self.found.good)
+        bands = preparation.camera.band_matrix(self.cube, binning)
+        image, valid = shrink(self.cube, self.valid, binning, size or preparation.camera.size(*self.cube.shape[:2]))
         require(self.valid.any(), f"{self.cube.name} has no valid pixel: all are NaN or the no-data value.")
         return Scene(torch.from_numpy(image), torch.from_numpy(valid), preparation, bands)
 
@@ -176,15 +142,9 @@ def prepare(scene: Scene) -> tuple[dict[str, Tensor], Tensor]:
 
     Also returns the unhomogenized image (rows, cols, channels) at the encoder's resolution and in its units.
     """
-    image, valid, preparation, inputs = scene.image, scene.valid, scene.preparation, {}
-    if preparation.relative:
-        floor, scale = relative_values(image, valid)
-        inputs["cues"] = cues((image - floor) / scale, valid)
-        # The encoder feeds only coarse stages, so it gets half the resolution.
-        roots = (((image - floor) / scale.mean()).clamp(0, 100) + 0.01).sqrt() * valid[..., None]
-        sums = torch.nn.functional.avg_pool2d(roots.permute(2, 0, 1)[None], 2, ceil_mode=True)[0]
-        share = torch.nn.functional.avg_pool2d(valid[None].float(), 2, ceil_mode=True)
-        image, valid = (sums / share.clamp(min=0.1)).permute(1, 2, 0).contiguous(), share[0] > 0
+    preparation = scene.preparation
+    image, valid, cues = preparation.camera.described(scene.image, scene.valid)
+    inputs = {} if cues is None else {"cues": cues}
     if preparation.materials:
         inputs["labels"], table = find_materials(image, valid, preparation.materials, seed=0)
         inputs["spectra"] = scene.resampled(table)

@@ -11,9 +11,10 @@ import numpy as np
 
 from dmssn.cube import Cube
 from dmssn.errors import require
+from dmssn.inference.cameras import CUE_BANDS
 from dmssn.inference.pipeline import Maps
 from dmssn.inference.refine import in_reading_order, selected, separate, without_specks
-from dmssn.inference.scene import ANY_CAMERA, CUE_BANDS, Scene, Source
+from dmssn.inference.scene import ANY_CAMERA, Scene, Source
 from dmssn.io.cubes import CubeLike, ReadOptions, read, takes_reading
 from dmssn.models.prediction import Prediction
 from dmssn.results import Insight, Materials

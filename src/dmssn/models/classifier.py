@@ -13,7 +13,7 @@ from scipy.ndimage import maximum_filter, minimum_filter
 
 from dmssn.errors import reading, require
 from dmssn.guest import own_dice
-from dmssn.inference.scene import band_matrix
+from dmssn.inference.cameras import band_matrix
 from dmssn.io.tensors import read_tensors, write_tensors
 from dmssn.methods.classifiers import ensemble_votes, svm_votes
 from dmssn.methods.profiles import blur_into, features

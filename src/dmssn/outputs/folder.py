@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
+import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -17,6 +19,8 @@ from dmssn.io.formats.images import natural_key
 from dmssn.outputs.records import SUMMARY, Record, checksum
 from dmssn.outputs.version_1 import unrecorded_entry
 from dmssn.progress import log
+
+ABANDONED = 24 * 3600  # seconds after which files that were never moved in can only be those of a killed run
 
 
 class Folder:
@@ -111,6 +115,13 @@ class Folder:
                     yield Path(stage)
                 except InputError as error:  # the user knows the file by the name that it was to have
                     raise InputError(str(error).replace(stage, str(self.path))) from error
+
+    def sweep(self) -> None:
+        """Remove what runs that were killed have left in `staging`."""
+        for stage in self._records.glob(".staging-*"):
+            with suppress(OSError):  # another run may be done with it by now
+                if time.time() - stage.stat().st_mtime > ABANDONED:
+                    shutil.rmtree(stage)
 
     def commit(self, record: Record, stage: Path | None = None, spare: Collection[Path] = ()) -> None:
         """Replace an entry and its files by these and the ones in `stage`. Those in `spare` are not deleted."""

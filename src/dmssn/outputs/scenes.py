@@ -166,6 +166,7 @@ class SceneFolder(Folder):
 
     def write_tables(self, warn: bool = True) -> int:
         """Make the tables and the page from every scene in the folder, and return the number of objects."""
+        self.sweep()
         with self.locked(), self.staging() as stage:
             contents = Contents()
             for record in self.scenes():

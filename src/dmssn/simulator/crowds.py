@@ -212,6 +212,51 @@ def paint_rows(canvas: Canvas, empty: bool, infrared: bool) -> None:
             piece(pen.styled(*style), looks or dice.choice(dice.choice(kinds)), aspect)
 
 
+def _large_thing(pen: Pen, aspect: float) -> None:
+    """A white reference, a colour chart or one large sample, within a box of this aspect."""
+    canvas, dice = pen.canvas, pen.canvas.dice
+    kind = dice.pick({"white": 4, "chart": 1, "sample": 1.5})
+    if kind == "white" or aspect < 0.4:
+        pen.box(0, 1, aspect, canvas.look(material(dice, "white"), contrast=0.01, patterns=PLAIN))
+    elif kind == "chart":
+        shapes.chart(pen.moved(0, aspect), _chart_looks(canvas))
+    else:
+        pen.styled(dice.random()).blob(0, 1, aspect, object_looks(canvas, ANY, 0.3)[0], 0.05)
+
+
+def paint_scan(canvas: Canvas, empty: bool, infrared: bool) -> None:
+    """Up to thousands of small samples beside one large thing that outshines them; now and then, that thing alone."""
+    dice = canvas.dice
+    stage = _lit_stage(canvas) if dice.chance(0.4) else paint_stage(canvas)
+    if empty:
+        return
+    inwards, is_strip = dice.choice([1, -1, 1j, -1j]), dice.chance(0.15)
+    length = 0.6 if is_strip else dice.uniform(0.06, 0.3)
+    breadth = dice.uniform(0.02, 0.08) if is_strip else min(length * dice.uniform(0.4, 1), 0.15)
+    offset = complex(breadth * dice.uniform(0.3, 2.2) - 0.5, 0 if is_strip else dice.around(0.35))
+    place, angle = canvas.centre + inwards * offset, float(np.angle(1j * inwards)) + dice.around(0.03)
+    # A strip along a whole edge is part of the stage, as a rail is.
+    _large_thing(canvas.pen(place, length, angle, salient=not is_strip), breadth / length)
+    if dice.chance(0.15):
+        return
+    pitch, reach = max(dice.scale(0.016, dice.choice([0.035, 0.035, 0.09])), 6 * canvas.pixel), dice.uniform(0.35, 0.52)
+    size, aspect = 0.5 * pitch * dice.uniform(0.45, 1), dice.uniform(0.45, 1)
+    steps = np.arange(pitch / 2 - reach, reach, pitch)
+    spots = (steps + 1j * steps[:, None]).ravel()
+    spots = spots[dice.arrays.random(len(spots)) < dice.choice([1, 0.9, dice.uniform(0.6, 1), dice.scale(0.03, 0.8)])]
+    jitter = pitch * dice.choice([0.03, 0.06, 0.06, 0.15, 1])
+    spots = _spread_out(spots + jitter * dice.arrays.uniform(-1, 1, (len(spots), 2)).view(complex)[:, 0], 2 * size)
+    is_clear = spots.real > offset.real + breadth + size + dice.uniform(0.01, 0.12)
+    if dice.chance(0.3):  # they lie around it too
+        is_clear |= abs(spots.imag - offset.imag) > length + size + 0.02
+    piece: Piece = dice.pick({goods.grain: 8, goods.flake: 1, goods.bead: 0.5})
+    kinds = _pieces(canvas, stage, piece, size)
+    style = dice.uniform(0, 0.9), dice.choice([0, 0.3 * size * aspect]), dice.scale(0.005, 0.2)
+    for spot in canvas.centre + inwards * spots[is_clear]:
+        pen = canvas.pen(spot, size * dice.uniform(0.8, 1), dice.angle(), salient=True)
+        piece(pen.styled(*style), dice.choice(dice.choice(kinds)), aspect)
+
+
 def _curve(canvas: Canvas, points: int, step: float, bend: float) -> np.ndarray:
     """A smooth random walk from 0."""
     turning = np.convolve(canvas.dice.arrays.standard_normal(points + 4), np.ones(5) / 2, "valid")

@@ -10,7 +10,7 @@ from dmssn.cube import Cube
 from dmssn.simulator.aerial import paint_aerial, paint_drone
 from dmssn.simulator.bench import paint_bench, paint_close, paint_flat, paint_tray_view
 from dmssn.simulator.canvas import Canvas
-from dmssn.simulator.crowds import paint_belt, paint_heap, paint_rows, paint_table, paint_thin
+from dmssn.simulator.crowds import paint_belt, paint_heap, paint_rows, paint_scan, paint_table, paint_thin
 from dmssn.simulator.dice import Dice
 from dmssn.simulator.faults import add_blemishes, missing_pixels
 from dmssn.simulator.flight import paint_flight, paint_speck, paint_street
@@ -63,6 +63,7 @@ VIEWS = {
     "table": View(paint_table, 14, 0.03, (280, 420), visibility=0, indoors=True),
     "heap": View(paint_heap, 6, 0.04, (180, 460), visibility=0, indoors=True),
     "rows": View(paint_rows, 4, 0.03, (180, 512), visibility=0, indoors=True),
+    "scan": View(paint_scan, 0, 0.02, (300, 560), visibility=0, indoors=True),
     "thin": View(paint_thin, 1.5, 0.03, (220, 460), indoors=True),
     "belt": View(paint_belt, 2, 0.05, (64, 200), indoors=True, length=4),
     "flat": View(paint_flat, 4, 0.3, (30, 360)),
@@ -81,6 +82,11 @@ class Simulated:
     def mask(self) -> np.ndarray:
         """Where the objects are, (rows, cols)."""
         return self.ids > 0
+
+
+def usual_view(dice: Dice) -> str:
+    """A view of the usual mix. It is a scene's first draw."""
+    return dice.pick({name: kind.share for name, kind in VIEWS.items()})
 
 
 def _whitened(values: np.ndarray, mask: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray] | None:
@@ -140,7 +146,7 @@ def simulate_scene(
         most_bands: The most bands that a random camera has.
     """
     dice = Dice(seed, index)
-    view = view or dice.pick({name: kind.share for name, kind in VIEWS.items()})
+    view = view or usual_view(dice)
     kind = VIEWS[view]
     if size is None:
         side = dice.count(*kind.sides)

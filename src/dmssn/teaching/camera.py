@@ -10,7 +10,7 @@ from torch import Tensor
 
 from dmssn.cube import Cube
 from dmssn.errors import require
-from dmssn.inference.scene import band_matrix
+from dmssn.inference.cameras import band_matrix
 from dmssn.spectral.stream import Binning
 
 BROAD_BANDS = 16

@@ -67,7 +67,7 @@ def with_edges(
         with torch.inference_mode():
             finer = _spread(at_whole(network, settled.inputs, settled.valid, 2)[0].sigmoid(), settled.valid)
         probability = finer.minimum(upsample(max_pool2d(probability[None, None], 3, 1, 1), finer)[0, 0])
-    binning = preparation.binning(source.cube, source.found.good)
+    binning = preparation.camera.binning(source.cube, source.found.good)
     return OneLook(settle_edges(source, binning, settled, probability).clip(0, 1), scene, span)
 
 
@@ -77,5 +77,5 @@ def _working_scene(source: Source, preparation: Preparation, tile: int | None) -
     if not side:
         scene = source.reduce(preparation)
         return scene, max(scene.valid.shape), False
-    channels = preparation.binning(source.cube, source.found.good).channels
+    channels = preparation.camera.binning(source.cube, source.found.good).channels
     return source.reduce(preparation, tiled_size(source.cube, preparation, side, channels)), preparation.side, True
