@@ -25,11 +25,13 @@ weights: $(VENV)/.ready-dev
 	$(TRAIN) -o runs/1 --config configs/universal-1.toml --from runs/0.1.0.safetensors
 	$(TRAIN) -o runs/2 --config configs/universal-2.toml --from runs/1
 	$(TRAIN) -o runs/3 --config configs/universal-3.toml --from runs/2
-	$(BIN)/python scripts/finish_weights.py runs/1 runs/3
+	$(BIN)/python scripts/average_weights.py runs/1 runs/3 runs/averaged.safetensors
+	$(BIN)/python scripts/mend_weights.py runs/mend runs/averaged.safetensors runs/0.1.0.safetensors runs/mend/cache
 	$(BIN)/python scripts/train_pointer.py runs/pointer runs/2/cache
 	$(TRAIN) -o runs/large-1 --config configs/universal-large-1.toml --from universal --devices 1
 	$(TRAIN) -o runs/large-2 --config configs/universal-large-2.toml --from runs/large-1 --devices 1 --cache runs/large-1/cache
-	$(BIN)/python scripts/finish_large.py runs/large-2
+	$(TRAIN) -o runs/large-3 --config configs/universal-large-3.toml --from runs/large-2 --devices 1 --cache runs/large-1/cache
+	$(BIN)/python scripts/finish_large.py runs/large-3
 
 $(VENV)/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -10,6 +10,7 @@ from dmssn.io.masks import read_mask
 from dmssn.metrics.objects import ObjectCounts, count_objects
 from dmssn.models.weights import BUNDLED
 from dmssn.simulator import simulate_scene
+from dmssn.simulator.series import tray_scan
 from tests.scenes import ground, iou, paint, scene
 
 # A little under what the model reaches.
@@ -98,6 +99,12 @@ def test_kernels_from_edge_to_edge_are_counted():
     y, x = np.indices((400, 600)) % 24 - 11.5
     mask = (np.hypot(y / 7, x / 10) < 1) & (np.arange(400) < 384)[:, None]
     assert len(dmssn.predict(paint(ground(400, 600, 8), mask)).objects) == 16 * 25
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_white_tile_does_not_hide_a_thousand_dim_kernels(seed):
+    scan = tray_scan(seed, 0, (620, 840), 6, rows=31)
+    assert len(dmssn.predict(scan.cube).objects) == pytest.approx(len(scan.kinds), rel=0.02)
 
 
 def test_a_long_object_in_a_line_scan_is_whole():
