@@ -1,6 +1,6 @@
 """How steady a model is on real scenes, and how it does on made-up ones whose answer is known.
 
-python benchmarks/steadiness.py [changes] [empty] [specks] [trays] [lines] [--model FILE]
+python benchmarks/steadiness.py [changes] [empty] [specks] [trays] [lines] [hidden] [--model FILE]
 """
 
 import argparse
@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 from common import DATA, SETS, iou, labelled, print_table
+from saliency import score, with_model
 from scipy.ndimage import gaussian_filter, zoom
 
 import dmssn
@@ -134,11 +135,23 @@ def lines(model: Model) -> None:
     print_table(["a long object in a line scan", "IoU", "objects"], (row(*shape) for shape in shapes))
 
 
+def hidden(*_: object) -> None:
+    """Objects that show only in the infrared, under both bundled models."""
+
+    def row(bands: int | None) -> list[object]:
+        scenes = [simulate_scene(77, index, view="hidden", empty=False, bands=bands) for index in range(20)]
+        pairs = [(scene.cube, scene.ids) for scene in scenes]
+        scores = [score(with_model(name), pairs)["f1"] for name in ("universal", "universal-large")]
+        return [f"{bands} bands" if bands else "a random camera each", *scores]
+
+    print_table(["F1 on 20 hidden objects", "universal", "universal-large"], map(row, (60, None)))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--model", default="universal")
     options = parser.parse_args()
-    for part in changes, empty, specks, trays, lines:
+    for part in changes, empty, specks, trays, lines, hidden:
         if part.__name__ in options.parts or not options.parts:
             part(dmssn.load_model(options.model))

@@ -4,7 +4,7 @@ python scripts/mend_weights.py RUN_FOLDER MODEL RELEASE_0.1.0 CACHE
 
 Plain training on more scenes would undo what averaging two runs has won. So each scene has one of three teachers:
 its labels; the model as it was; or, beside its labels, that model together with the one of release 0.1.0, which saw
-more small scenes.
+more small scenes. The thresholds stay as they were.
 """
 
 import random
@@ -27,7 +27,6 @@ from dmssn.models.weights import BUNDLED, Weights
 from dmssn.nn import DMSSN, saliency_loss, seam_loss
 from dmssn.simulator.dice import Dice
 from dmssn.simulator.scenes import usual_view
-from dmssn.training.calibration import calibrate
 from dmssn.training.loop import Hardware, Task, fit
 from dmssn.training.recipe import Schedule
 from dmssn.training.saliency import SEAM_WEIGHT, network_inputs
@@ -52,7 +51,6 @@ SCHEDULE = Schedule(epochs=2, batch_size=12, learning_rate=2.5e-4, weight_decay=
 EARLIER_SHARE = 0.25  # of the logits that both models give; with more, it loses parts of simulated craft
 LABEL_WEIGHT = 4  # labelled scenes are few, and their loss has gentler slopes
 SMALL_LABEL_WEIGHT = 0.6  # both models together miss more small objects than ours alone, which labels make up for
-SEED, SCENES = 55, 800  # of the usual mix, which choose the thresholds; with 240, a few empty scenes did
 SUREST = 8.0  # logits beyond this need not agree
 
 
@@ -107,4 +105,3 @@ if __name__ == "__main__":
     fit(task, Hardware("cpu"), run / "last.safetensors", lambda _, done, total: done % 100 or print(done, total))
     print(*task.history, sep="\n")
     replace(weights, network=task.network).save(BUNDLED)
-    calibrate(BUNDLED, [SimulatedSample(SEED, index) for index in range(SCENES)], lambda: None)
