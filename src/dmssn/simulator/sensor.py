@@ -85,7 +85,7 @@ class Sensor:
         return (weights / weights.sum(0)).astype(np.float32)
 
     def capture(self, dice: Dice, image: np.ndarray, outdoors: bool, steady: bool) -> np.ndarray:
-        """Record apparent reflectance (rows, cols, knots). A `steady` camera keeps its light and units."""
+        """Record apparent reflectance (rows, cols, knots), using it up. A `steady` camera keeps its light and units."""
         if not self.colour and len(self.wavelengths) < 10 and dice.chance(0.5):
             image = _misregistered(dice, image)
         if not self.colour and len(self.wavelengths) < 10 and not steady and dice.chance(0.4):
@@ -98,7 +98,7 @@ class Sensor:
         if len(self.wavelengths) > KNOTS:
             image = image @ interpolation_matrix(self.knots, self.wavelengths)
         light = self._light(dice, outdoors, steady)
-        signal = image * light
+        signal = np.multiply(image, light, out=image)
         exposure = dice.uniform(0.9, 2.5) if dice.chance(0.15) else dice.uniform(0.3, 0.9)
         gain = exposure / max(np.quantile(signal[::3, ::3].max(2), 0.99), 1e-4)
         signal *= np.float32(gain)
@@ -107,9 +107,11 @@ class Sensor:
         units = "counts" if steady else dice.pick({"counts": 4, "reflectance": 3.5, "stretched": 2.5})
         if units == "counts":
             offset = 0.01 if steady else dice.choice([0, 0, dice.scale(0.005, 0.08)])
-            return np.rint(4000 * (signal + offset)).clip(0).astype(np.uint16)
+            signal += offset
+            signal *= 4000
+            return np.rint(signal, out=signal).clip(0, out=signal).astype(np.uint16)
         if units == "reflectance":
-            return signal / (np.float32(gain) * np.maximum(light, 0.02))
+            return np.divide(signal, np.float32(gain) * np.maximum(light, 0.02), out=signal)
         # Each band scaled on its own, as multi-lens cameras and 8-bit exports do.
         low, high = np.quantile(signal[::3, ::3], [0.002, 0.998], axis=(0, 1)).astype(np.float32)
         low, high = low * dice.uniform(-1, 1), high * dice.arrays.uniform(0.9, 1.8, len(high)).astype(np.float32)

@@ -24,9 +24,11 @@ from dmssn.nn import BandReducer
 from dmssn.progress import Progress
 from dmssn.results import Encoding
 from dmssn.spectral.pixels import Pixels
+from dmssn.spectral.stream import in_torch_threads
 
 PathLike = str | os.PathLike[str]
 SAMPLE = 60_000
+PIECE = 2048  # pixels that are decoded at once, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,19 @@ class Codec:
     reducer: BandReducer
     good: np.ndarray
     wavelengths: np.ndarray | None
+
+    def restored(self, code: np.ndarray) -> np.ndarray:
+        """From (..., channels) to (..., bands), with zeros in the bad bands."""
+        pixels = torch.from_numpy(code.reshape(-1, code.shape[-1]))
+        spectra = np.zeros((len(pixels), len(self.good)), np.float32)
+        good = slice(None) if self.good.all() else self.good
+
+        @torch.no_grad()
+        def fill(start: int) -> None:
+            spectra[start : start + PIECE, good] = self.reducer.decode(pixels[start : start + PIECE]).numpy()
+
+        in_torch_threads(fill, range(0, len(pixels), PIECE))
+        return spectra.reshape(*code.shape[:-1], len(self.good))
 
     def save(self, path: Path) -> None:
         """Write a codec file."""
@@ -169,14 +184,8 @@ def decode(file: PathLike, output: PathLike | None = None, *, overwrite: bool = 
         f"{file} has {code.shape[2]} channels, but its codec has {codec.reducer.channels}.",
     )
 
-    @torch.no_grad()
     def fetch(rows: slice, cols: slice) -> np.ndarray:
-        spectra = codec.reducer.decode(torch.from_numpy(code.measured(rows, cols))).numpy()
-        if codec.good.all():
-            return spectra
-        whole = np.zeros((*spectra.shape[:2], len(codec.good)), np.float32)
-        whole[..., codec.good] = spectra
-        return whole
+        return codec.restored(code.measured(rows, cols))
 
     raw = LazyArray((*code.shape[:2], len(codec.good)), np.dtype(np.float32), fetch)
     cube = Cube(raw, codec.wavelengths, None if codec.good.all() else codec.good, georeference=code.georeference)
