@@ -79,7 +79,11 @@ def remover(cube: Path) -> None:
     def row(name: str) -> list[object]:
         folder = DATA / "saliency" / name / "cubes"
         printed = subprocess.check_output([sys.executable, script, folder, cube.parent / "remover" / name])
-        theirs, paths, cells = float(printed.split()[0]), [path for path, _ in labelled(folder.parent)], []
+        theirs, paths, cells = (
+            float(printed.splitlines()[-1].split()[0]),
+            [path for path, _ in labelled(folder.parent)],
+            [],
+        )
         for model in "universal", "universal-large":
             dmssn.predict(paths[0], model=model)
             ours = seconds(lambda model=model: [dmssn.predict(path, model=model) for path in paths]) / len(paths)

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool2d, adaptive_max_pool2d, avg_pool2d, interpolate, pad
+from torch.nn.functional import adaptive_avg_pool2d, adaptive_max_pool2d, interpolate, pad
 
 from dmssn.inference.cues import relative_values, whitening
 from dmssn.inference.levels import Level
-from dmssn.nn.closer import FEATURES
+from dmssn.nn.closer import FEATURES, PLANES
 from dmssn.spectral.kernels import kernel
 from dmssn.spectral.mixture import quadratic
 from dmssn.spectral.resample import blur, position_matrix
@@ -57,10 +57,6 @@ def _sampled(image: Tensor, valid: Tensor) -> Tensor:
     return image[::step, ::step][grid] if grid.any() else image[valid]
 
 
-def _planar(image: Tensor) -> Tensor:
-    return image.permute(2, 0, 1)[None]
-
-
 @kernel
 def _nine_means(image: np.ndarray, valid: np.ndarray, spacing: int) -> np.ndarray:
     rows, cols, channels = image.shape
@@ -94,13 +90,30 @@ def _smoothed(image: Tensor, valid: Tensor, spacing: int = 1) -> Tensor:
     return torch.from_numpy(_nine_means(image.contiguous().numpy(), valid.contiguous().numpy(), spacing))
 
 
+@kernel
+def _cell_sums(image: np.ndarray) -> np.ndarray:
+    """From (rows, cols, channels) to (channels, rows, cols) in cells of `CELL`."""
+    rows, cols, channels = image.shape
+    sums = np.zeros((channels, -(-rows // CELL), -(-cols // CELL)), np.float32)
+    flat, line = image.reshape(rows, -1), np.empty(cols * channels, np.float32)
+    for y in range(sums.shape[1]):
+        line[:] = 0
+        for row in flat[CELL * y : CELL * (y + 1)]:
+            for i in range(len(line)):
+                line[i] += row[i]
+        for col in range(cols):
+            for k in range(channels):
+                sums[k, y, col // CELL] += line[col * channels + k]
+    return sums
+
+
 def _surroundings(image: Tensor, valid: Tensor) -> Tensor:
     """The Gaussian mean of the valid pixels around each. The image is zero at the others."""
     sums, weight = (
-        blur(avg_pool2d(_planar(x), CELL, ceil_mode=True, divisor_override=1).contiguous(), SURROUND / CELL)
+        blur(torch.from_numpy(_cell_sums(x.contiguous().numpy())), SURROUND / CELL)
         for x in (image, valid[..., None].float())
     )
-    means = (sums / weight.clamp(min=1e-6)).contiguous(memory_format=torch.channels_last)
+    means = (sums / weight.clamp(min=1e-6))[None].contiguous(memory_format=torch.channels_last)
     return interpolate(means, scale_factor=CELL, mode="bilinear")[0].permute(1, 2, 0)[: len(valid), : valid.shape[1]]
 
 
@@ -245,7 +258,7 @@ class _Views:
     def of(cls, features: Tensor, valid: Tensor) -> _Views:
         sharp = features[..., :FEATURES].contiguous()
         smooth = _smoothed(sharp, valid)
-        contrast = (smooth - _surroundings(smooth, valid)) * valid[..., None]
+        contrast = (smooth - _surroundings(smooth, valid)).mul_(valid[..., None])
         return cls(sharp, smooth, contrast, _smoothed(contrast, valid, 3))
 
 
@@ -284,19 +297,22 @@ def planes(
     """
     views = _Views.of(features, valid)
     usual = statistics or Statistics.fit(features, views, valid)
-    squares = usual.contrast.whitened(views.contrast).square_() * valid[..., None]
+    squares = usual.contrast.whitened(views.contrast).square_().mul_(valid[..., None])
     weight = valid.float()
     maps = [
         _logarithmic(features[..., 1:].square().sum(2) / usual.colour),
         usual.sharp.distance(views.sharp),
         usual.smooth.distance(views.smooth),
         _logarithmic(squares.sum(2) / usual.contrast.usual),
-        _logarithmic((squares / (_surroundings(squares, valid) + 0.1)).sum(2) / usual.contrast.usual),
+        _logarithmic((squares / _surroundings(squares, valid).add_(0.1)).sum(2) / usual.contrast.usual),
         usual.faint.distance(views.faint),
         torch.full_like(weight, min(max(math.log2(zoom), -1), 2.2) - 0.7),  # the range that training covers
         weight,
     ]
-    return torch.cat([views.sharp.permute(2, 0, 1), torch.stack(maps).clamp(max=8) * weight]), usual
+    described = torch.empty(PLANES, *valid.shape)
+    described[:FEATURES] = views.sharp.permute(2, 0, 1)
+    torch.stack(maps, out=described[FEATURES:]).clamp_(max=8).mul_(weight)
+    return described, usual
 
 
 def pooled_cues(base: Tensor, valid: Tensor) -> Tensor:

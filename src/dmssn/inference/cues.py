@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import max_pool2d, pad
 
-from dmssn.spectral.kernels import barrier_distance, ring_distance
+from dmssn.spectral.kernels import barrier_distance, ring_distance, scatter
 from dmssn.spectral.resample import local_mean, nearest_index, position_matrix
 
 NOISE = 0.002  # about what a good camera leaves after averaging to the working size
@@ -38,8 +38,8 @@ def whitening(pixels: Tensor, weight: Tensor, noise: float) -> tuple[Tensor, Ten
     """
     weight = weight / weight.sum().clamp(min=1e-6)
     mean = weight @ pixels
-    scaled = (pixels - mean).mul_(weight.sqrt()[:, None]).double()
-    variances, axes = torch.linalg.eigh(scaled.T @ scaled)
+    summed = scatter(*(x.contiguous().numpy() for x in (pixels, mean, weight)))
+    variances, axes = torch.linalg.eigh(torch.from_numpy(summed))
     return mean, (axes / (variances.clamp(min=0) + noise**2).sqrt()).flip(1).float()
 
 

@@ -35,8 +35,11 @@ def batch_of_views(inputs: dict[str, Tensor], transposed: bool, turns: int) -> d
     def stack(name: str, x: Tensor) -> Tensor:
         if name == "spectra" and "labels" in inputs:
             return x.expand(turns, -1, -1)
-        x = x.mT if transposed else x
-        return torch.stack([x, x.flip(-1, -2)]) if turns == 2 else x[None]
+        # Pixel by pixel, which is how the network wants its images, and much quicker than plane by plane.
+        pixels = x.movedim((-2, -1), (0, 1)).contiguous().numpy()
+        pixels = pixels.swapaxes(0, 1) if transposed else pixels
+        views = np.array([pixels, pixels[::-1, ::-1]][:turns], order="C")
+        return torch.from_numpy(views).movedim((1, 2), (-2, -1))
 
     return {name: stack(name, x) for name, x in inputs.items()}
 
@@ -127,7 +130,9 @@ class CloseLooks:
         overview = window(self.overview[None], self.prepared.levels.box(factor, place)[None], (rows, cols))
         padding = (0, -cols % STRIDE, 0, -rows % STRIDE)
         beliefs = overview if coarser is None else coarser[None], overview[:, :1]
-        inputs = pad(planes[None], padding), *(pad(x, padding, "replicate") for x in beliefs)
+        inputs = [planes[None], *beliefs]
+        if any(padding):
+            inputs = [pad(planes[None], padding), *(pad(x, padding, "replicate") for x in beliefs)]
         return self.closer(*(x.to(self.device) for x in inputs), self.discriminant)[0, :, :rows, :cols].cpu()
 
     def at_whole_level(self, factor: int, coarser: Tensor | None) -> Tensor:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -51,7 +52,10 @@ class Prepared:
         image, valid = levels.base.resized(levels.overview)
         source.require_data(valid)
         self.overview = Scene(image, valid, preparation, preparation.camera.band_matrix(source.cube, binning))
-        in_torch_threads(lambda work: work(), [self._describe_levels, lambda: self.overview.inputs])
+        self._features, self._planes = Features.fit(levels.base), dict[int, Tensor]()
+        coarser = (partial(self.whole, x) for x in reversed(levels.factors) if levels.base.factor < x <= levels.first)
+        parts: list[Callable[[], object]] = [self._describe_base, lambda: self.overview.inputs, *coarser]
+        in_torch_threads(lambda work: work(), parts)
         inputs, base = self.overview.inputs, self.whole(levels.base.factor)
         inputs["cues"] = torch.cat([inputs["cues"], pooled_cues(base, self.overview.valid)])
         probe = resize_nearest(base[:FEATURES].permute(1, 2, 0).numpy(), levels.overview)
@@ -65,14 +69,9 @@ class Prepared:
     def _zoom(self, factor: int) -> float:
         return math.sqrt(self.levels.valid.size / math.prod(self.levels.overview)) / factor
 
-    def _describe_levels(self) -> None:
+    def _describe_base(self) -> None:
         base = self.levels.base
-        self._features = Features.fit(base)
-        described, self._statistics = planes(self._features(base), base.valid, self._zoom(base.factor))
-        self._planes = {base.factor: described}
-        for factor in self.levels.factors:
-            if base.factor < factor <= self.levels.first:
-                self.whole(factor)
+        self._planes[base.factor], self._statistics = planes(self._features(base), base.valid, self._zoom(base.factor))
 
     def whole(self, factor: int) -> Tensor:
         """The planes of the base or of a coarser level."""

@@ -2,7 +2,7 @@
 
 import copy
 from itertools import pairwise
-from typing import Self
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -14,13 +14,26 @@ from dmssn.nn.blocks import convolution
 STRIDE = 8  # the sides of its input are multiples of this
 
 
+class _Stem(nn.Sequential):
+    """A 1 x 1 `convolution` from planes to the layout in which the others are fastest, channels last."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if len(self) == 3:
+            return super().forward(x.contiguous(memory_format=torch.channels_last))
+        # Folded, it is a matrix product, which reads the planes as they lie. Reordering them would take longer.
+        layer = cast(nn.Conv2d, self[0])
+        weights = layer.weight.flatten(1).T.expand(len(x), -1, -1)
+        pixels = torch.baddbmm(cast(Tensor, layer.bias), x.flatten(2).mT, weights).relu_()
+        return pixels.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
+
+
 class UNet(nn.Module):
     """Four levels, of one to four times `width` channels. Its output starts at its bias."""
 
     def __init__(self, inputs: int, outputs: int, width: int = 16) -> None:
         super().__init__()
         steps = list(pairwise((width, 2 * width, 3 * width, 4 * width)))
-        self.stem = convolution(inputs, width, 1)
+        self.stem = _Stem(*convolution(inputs, width, 1))
         self.down = nn.ModuleList(
             nn.Sequential(convolution(fine, coarse, stride=2), *(convolution(coarse, coarse) for _ in range(depth)))
             for depth, (fine, coarse) in enumerate(steps)
@@ -40,10 +53,10 @@ class UNet(nn.Module):
 
     def maps(self, x: Tensor) -> Tensor:
         """From (batch, inputs, rows, cols) to float32 (batch, outputs, rows, cols)."""
-        levels = [self.stem(x.contiguous(memory_format=torch.channels_last))]
+        levels = [self.stem(x)]
         for down in self.down:
             levels.append(down(levels[-1]))
         x = levels.pop()
         for narrow, up in zip(reversed(self.narrow), reversed(self.up)):
-            x = up(levels.pop() + interpolate(narrow(x), scale_factor=2))
+            x = up(interpolate(narrow(x), scale_factor=2).add_(levels.pop()))
         return self.head(x).float().contiguous()

@@ -28,6 +28,7 @@ Taps = tuple[Array, Array, Array]
 # The declared no-data value, or NaN for none; then `Cube.fill_limits`.
 Missing = tuple[float, float, float]
 LONG_RUN = 64  # pixels; shorter runs are read more quickly a pixel at a time
+SCATTER_RUN = 128  # pixels, which stay in the fastest cache
 ROWS_AT_ONCE = 12  # of an output: a band is then read in long runs, while the sums stay in the cache
 
 
@@ -285,6 +286,33 @@ def gather(flat: Array, steps: Steps, channel: Array, weight: Array, missing: Mi
             for k in range(len(pixel)):
                 out[k, at] = pixel[k]
             at += 1
+
+
+@kernel
+def scatter(pixels: Array, mean: Array, weight: Array) -> Array:
+    """The weighted sum of (x - mean)(x - mean)' over (pixels, bands), in float64. Only the lower triangle holds it."""
+    bands = pixels.shape[1]
+    even = bands + bands % 2  # two bands are taken with two others, which halves the reading
+    total, run = np.zeros((even, even)), np.zeros((even, SCATTER_RUN))
+    for start in range(0, len(pixels), SCATTER_RUN):
+        count = min(SCATTER_RUN, len(pixels) - start)
+        for p in range(count):
+            root = np.sqrt(weight[start + p])
+            for k in range(bands):
+                run[k, p] = (pixels[start + p, k] - mean[k]) * root
+        for i in range(0, even, 2):
+            for j in range(0, i + 1, 2):
+                top_left = top_right = bottom_left = bottom_right = 0.0
+                for p in range(count):
+                    top_left += run[i, p] * run[j, p]
+                    top_right += run[i, p] * run[j + 1, p]
+                    bottom_left += run[i + 1, p] * run[j, p]
+                    bottom_right += run[i + 1, p] * run[j + 1, p]
+                total[i, j] += top_left
+                total[i, j + 1] += top_right
+                total[i + 1, j] += bottom_left
+                total[i + 1, j + 1] += bottom_right
+    return total[:bands, :bands]
 
 
 @kernel

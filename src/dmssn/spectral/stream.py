@@ -27,6 +27,10 @@ UNCHECKED = np.float32(np.nan), np.float32(-np.inf), np.float32(np.inf)  # as `k
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
+# glibc keeps freed memory for reuse up to twice the largest block that was ever freed, if that was under 32 MiB. One
+# such block, never touched, spares each scene thousands of page faults.
+np.empty((1 << 25) - (1 << 16), np.uint8)
+
 
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map over items with as many threads as torch may use."""

@@ -38,7 +38,7 @@ def _pointer() -> Pointer:
     with own_dice():
         network = Pointer().eval()
     network.load_state_dict({name: torch.from_numpy(x) for name, x in read_tensors(POINTER, "pointer")[0].items()})
-    return network
+    return network.folded()
 
 
 @torch.inference_mode()
