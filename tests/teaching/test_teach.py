@@ -75,6 +75,14 @@ def test_one_click_adds_a_missed_kind():
     assert sorted(x.label for x in result.objects) == ["mould", "mould", "mould", "unknown"]
 
 
+def test_a_clicked_object_does_not_add_a_later_stage_of_its_colour():
+    disc = np.hypot(*np.ogrid[-60:60, -80:80]) < 25
+    red, green, blue = (0.1 + 0.5 * np.exp(-(((np.arange(24) - peak) / 5) ** 2)) for peak in (20, 12, 4))
+    noise = 1 + 0.02 * np.random.default_rng(0).normal(size=(2, 120, 160, 24))
+    clicked, other = noise * [np.where(disc[..., None], *colours) for colours in ((red, green), (blue, red))]
+    assert iou(dmssn.teach([(clicked, [(60, 80, "cap")])]).predict(other).mask, disc) > 0.95
+
+
 def test_what_is_like_nothing_taught_is_unknown(first, later):
     result = dmssn.teach([(first.cube, three_clicks(first)[1:])]).predict(later.cube)
     assert result.objects[result.labels[deepest(later.mask("tile"))] - 1].label == "unknown"

@@ -32,6 +32,7 @@ DISTINCT = (0.8, 0.95)  # how probably its pixels are its own when it starts to 
 UNLIKE_BACKGROUND = 3.0  # in log odds
 TIPPING, GAP_AREA = 3.0, 200  # a gap of background in an object, of this many pixels, moves pixels by so much
 FAINT = 5  # what the network missed may differ very little, so it is sought in a space of this spread
+STAGE = 0.4  # what is like more than this share of a scene's background is its stage
 TELLING_AREA = 40  # a part of an object with fewer pixels says less of other things
 
 
@@ -61,6 +62,10 @@ class Side:
         if count < len(likeness):
             odds = odds.minimum(likeness[:count] - likeness[count:].amax(0) - LEAST_ODDS)
         return (self.gain * odds).minimum(self.most[:, None]).clamp_(min=0)
+
+    def shares(self, spectra: Tensor) -> Tensor:
+        """The share of these pixels that each example moves."""
+        return (self.shifts(spectra) > 0).sum(1) / max(1, len(spectra))
 
 
 def _settled(space: Space, samples: list[Tensor], unclicked: Tensor, around: Tensor) -> Mixture:
@@ -121,6 +126,17 @@ def _side(space: Space, own: list[Example], others: list[Example], unclicked: Te
     )
 
 
+def _off_the_stage(side: Side, examples: list[Example], lesson: Lesson, here: Shown) -> Side:
+    """Without the examples that would add this scene's stage, as a dark bottle would a darker table than its own.
+
+    An example that is like half as much of its own scene's background is meant to cover that much.
+    """
+    shares = {key: side.shares(scene.background) for key, scene in lesson.scenes.items()}
+    at_home = torch.stack([shares[example.scene][number] for number, example in enumerate(examples)])
+    is_stage = side.shares(here.background) > (2 * at_home).clamp(min=STAGE)
+    return replace(side, most=side.most * ~is_stage)
+
+
 @dataclass(frozen=True)
 class Kinds:
     """Both sides of a lesson."""
@@ -138,6 +154,7 @@ class Kinds:
         adding = dropping = None
         if adds:
             adding = _side(Space.fit(samples, spread=FAINT), adds, drops, background, None)
+            adding = _off_the_stage(adding, adds, lesson, here)
         if drops:
             thin = len(background) and 2 * sum(example.region.is_thin for example in drops) >= len(drops)
             space = Space.fit(samples, background.median(0).values.exp() if thin else None)
