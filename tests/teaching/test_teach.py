@@ -83,6 +83,13 @@ def test_a_clicked_object_does_not_add_a_later_stage_of_its_colour():
     assert iou(dmssn.teach([(clicked, [(60, 80, "cap")])]).predict(other).mask, disc) > 0.95
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_opposite_clicks_on_one_object_share_it(order):
+    cube, bright, _ = faint_patches(0)
+    mask = dmssn.teach([(cube, [(60, 66, "thing"), (60, 94, "background")][::order])]).predict(cube).mask
+    assert mask[:, :76][bright[:, :76]].mean() > 0.9 and mask[:, 85:].sum() == 0
+
+
 def test_what_is_like_nothing_taught_is_unknown(first, later):
     result = dmssn.teach([(first.cube, three_clicks(first)[1:])]).predict(later.cube)
     assert result.objects[result.labels[deepest(later.mask("tile"))] - 1].label == "unknown"

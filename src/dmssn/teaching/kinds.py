@@ -32,6 +32,7 @@ DISTINCT = (0.8, 0.95)  # how probably its pixels are its own when it starts to 
 UNLIKE_BACKGROUND = 3.0  # in log odds
 TIPPING, GAP_AREA = 3.0, 200  # a gap of background in an object, of this many pixels, moves pixels by so much
 FAINT = 5  # what the network missed may differ very little, so it is sought in a space of this spread
+FEEBLE = 1.0  # an example that is trusted with fewer logits would only tip doubtful objects by chance
 STAGE = 0.4  # what is like more than this share of a scene's background is its stage
 TELLING_AREA = 40  # a part of an object with fewer pixels says less of other things
 
@@ -116,7 +117,7 @@ def _side(space: Space, own: list[Example], others: list[Example], unclicked: Te
             likeness = mixture.log_densities(points)[number] - mixture.weights[number].log()
             trust *= _trust((likeness - ground.log_densities(points).amax(0) - UNLIKE_BACKGROUND).sigmoid().mean())
         is_gap = not example.adds and not example.whole and example.region.mask.sum() >= GAP_AREA
-        most.append(max(trust * shift, TIPPING * is_gap))
+        most.append(max(trust * shift if trust * shift >= FEEBLE else 0, TIPPING * is_gap))
     return Side(
         space,
         mixture,

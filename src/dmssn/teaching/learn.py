@@ -48,6 +48,13 @@ def _region(seen: Seen, logits: Array, click: Click) -> tuple[Region, bool]:
     return body if whole and not adds else region, bool(whole)
 
 
+def _share_of(region: Region, click: Click, others: list[Click]) -> Region:
+    """The pixels of a region that are nearer to one click than to any of the others."""
+    rows, cols = np.ogrid[region.box]
+    own, *theirs = (np.hypot(rows - x.row, cols - x.col) for x in (click, *others))
+    return Region.of(region.mask & (own < np.min(theirs, 0)), region.top, region.left)
+
+
 def _surroundings(seen: Seen, logits: Array, region: Region) -> Region:
     """The background near a region."""
     rows, cols = region.surroundings(RING)
@@ -81,13 +88,15 @@ def _with_bodies(examples: list[Example], seen: Seen, mask: Array) -> list[Examp
 def with_click(lesson: Lesson, seen: Seen, logits: Array, click: Click) -> Lesson:
     """A lesson with one more example; `logits` are the scene's under the lesson so far."""
     adds = click.label != BACKGROUND
+    # A new word on a pixel replaces the earlier one.
+    kept = [x for x in lesson.examples if (x.scene, *x.click[:2]) != (seen.key, *click[:2])]
     region, whole = _region(seen, logits, click)
+    if against := [x.click for x in kept if x.scene == seen.key and x.adds != adds and region.holds(*x.click[:2])]:
+        region, whole = _share_of(region, click, against), False
     errors = torch.from_numpy(seen.logits[region.box][region.mask]) * (-1 if adds else 1)
     doubt = float(errors[:: 1 + len(errors) // 10_000].quantile(0.8))
     spectra, around = (seen.sample(part, PIXELS) for part in (region, _surroundings(seen, logits, region)))
     mask = (logits >= 0) & seen.source.valid
     region.paint(mask, adds)
-    # A new word on a pixel replaces the earlier one.
-    kept = [x for x in lesson.examples if (x.scene, *x.click[:2]) != (seen.key, *click[:2])]
     examples = [*kept, Example(seen.key, click, region, spectra, around, doubt, whole)]
     return replace(lesson, examples=tuple(_with_bodies(examples, seen, mask)))
