@@ -11,6 +11,7 @@ import random
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -43,17 +44,17 @@ def unexplained(pixels: np.ndarray, labels: np.ndarray) -> float:
 def ratios(cube: Path) -> None:
     # Weights do not change the time, so the paper's network is timed untrained.
     Weights(dmssn.nn.DMSSN(), PAPER).save(paper := cube.with_name("paper.safetensors"))
-    ours = {
-        "universal": warm(cube),
-        "universal-large": warm(cube, "universal-large"),
-        "paper": warm(cube, dmssn.load_model(paper)),
-    }
+    models = {"universal": "universal", "universal-large": "universal-large", "paper": dmssn.load_model(paper)}
+    memory = {name: warm(cube, model, repeats=1)[1] for name, model in models.items()}
+    works = [partial(dmssn.predict, cube, model=model) for model in models.values()]
     kept = []
     with h5py.File(cube) as file:
-        careful = seconds(lambda: peers.tuned(file["dataset"][()]), 3)
+        # They take turns, so that a change in the machine's load meets them all.
+        works.append(lambda: peers.tuned(file["dataset"][()]))
+        *ours, careful = np.median([[seconds(work) for work in works] for _ in range(7)], 0)
         slow = seconds(lambda: kept.extend(peers.published(file["dataset"][()])))
     rows = [
-        [name, time, f"{slow / time:.0f}", f"{careful / time:.1f}", memory] for name, (time, memory) in ours.items()
+        [name, time, f"{slow / time:.0f}", f"{careful / time:.1f}", memory[name]] for name, time in zip(models, ours)
     ]
     rows += [["published", f"{slow:.1f}", 1, "", ""], ["tuned", f"{careful:.2f}", f"{slow / careful:.0f}", 1, ""]]
     print_table(["pipeline", "s", "times faster than published", "than tuned", "peak MB"], rows)
@@ -107,7 +108,7 @@ def small(cube: Path) -> None:
             [sys.executable, "-m", "dmssn", "predict", folder, "-o", cube.with_name(f"small {n}"), "--overwrite"]
             for n in range(count)
         )
-        running = [subprocess.Popen(line, stdout=subprocess.DEVNULL) for line in lines]
+        running = [subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for line in lines]
         assert {process.wait() for process in running} == {0}
 
     dmssn.predict(paths[0], cube.with_name("small 0"), overwrite=True)
@@ -262,7 +263,10 @@ def training(cube: Path) -> None:
 
 
 if __name__ == "__main__":
-    yardstick = busy_cubes(sys.argv[1])["cube"]
-    for part in ratios, busy, remover, layouts, command, small, huge, scoring, training:
-        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
-            part(yardstick)
+    parts = {x.__name__: x for x in (ratios, busy, remover, layouts, command, small, huge, scoring, training)}
+    folder, *names = sys.argv[1:]
+    if len(names) == 1:
+        parts[names[0]](busy_cubes(folder)["cube"])
+    else:  # each in a process of its own, so that none is charged with memory that another left
+        for name in names or parts:
+            subprocess.run([sys.executable, __file__, folder, name], check=True)
