@@ -25,10 +25,15 @@ SCANS = {name: tray_scan(0, index, (150, 200), 20, rows=4) for index, name in en
 NAME = "<b>wheat</b>"
 
 
+def heed_ctrl_c():
+    """As in a terminal. A test run in the background ignores the signal, and the server would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Server:
     def __init__(self, folder, *options):
         command = [sys.executable, "-m", "dmssn", "view", folder / "in", "-o", folder / "out", "--no-browser"]
-        self.process = subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
         self.address = self.process.stdout.readline().split()[1]
         self.port, self.secret = urlsplit(self.address).port, urlsplit(self.address).path
 
