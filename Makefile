@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -8,7 +8,7 @@ demo: $(VENV)/.ready
 	$(BIN)/dmssn demo -o demo
 
 test: $(VENV)/.ready-dev
-	$(BIN)/python -m pytest
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.ready-dev
 	$(BIN)/ruff check .
@@ -33,12 +33,15 @@ weights: $(VENV)/.ready-dev
 	$(TRAIN) -o runs/large-3 --config configs/universal-large-3.toml --from runs/large-2 --devices 1 --cache runs/large-1/cache
 	$(BIN)/python scripts/finish_large.py runs/large-3
 
-$(VENV)/.ready: pyproject.toml constraints.txt
+$(VENV)/.ready: pyproject.toml .python-version
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -q -c constraints.txt -e .
+	$(BIN)/python -m pip install -q -e .
 	touch $@
 
-$(VENV)/.ready-dev: pyproject.toml constraints.txt
+# The scores are checked against pysodmetrics. It works with today's numpy, scikit-image and OpenCV, but its own
+# requirements would hold them back.
+$(VENV)/.ready-dev: pyproject.toml .python-version
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -q -c constraints.txt -e ".[dev,large,onnx,oracle]"
+	$(BIN)/python -m pip install -q -e ".[dev,large,onnx]"
+	$(BIN)/python -m pip install -q --no-deps "pysodmetrics>=1.6"
 	touch $@ $(VENV)/.ready

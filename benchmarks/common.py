@@ -95,7 +95,7 @@ def peak_megabytes(work: Callable[[], object], process: int | str = "self") -> f
         while not done.wait(0.004):
             try:
                 seen.append(int(Path(f"/proc/{process}/status").read_text().split("RssAnon:")[1].split()[0]))
-            except (OSError, IndexError):
+            except OSError, IndexError:
                 return
 
     watcher = threading.Thread(target=watch)

@@ -1,16 +1,14 @@
 """A hyperspectral image and what is known about it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dmssn.errors import require
-from dmssn.lazy import cached_property
 
 EVERYTHING = slice(None)
 LOAD_LIMIT = 1 << 30  # bytes

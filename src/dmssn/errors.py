@@ -1,7 +1,7 @@
 """The one error that users are expected to meet."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dmssn.wording import for_caller
@@ -32,6 +32,16 @@ def require(condition: object, message: str) -> None:
     """Raise `InputError(message)` unless the condition holds."""
     if not condition:
         raise InputError(message)
+
+
+def reachable(path: Path) -> Path:
+    """The path, unless permissions hide it: `exists`, `is_file` and `is_dir` would answer as if nothing were there."""
+    with suppress(OSError):
+        try:
+            path.stat()
+        except PermissionError as error:
+            raise InputError(f"{path} cannot be reached: permission denied. Get access to its folder.") from error
+    return path
 
 
 def require_output(output: object, **options: object) -> None:

@@ -1,16 +1,14 @@
 """What the tasks hand back."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dmssn.cube import Cube, LazyArray, Reopened
-from dmssn.lazy import cached_property
 
 
 @dataclass(frozen=True)

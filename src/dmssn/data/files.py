@@ -1,9 +1,8 @@
 """Labelled scenes in files, with each mask checked to lie the way its cube does."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ from dmssn.data.samples import content_digest
 from dmssn.errors import InputError, require
 from dmssn.io.cubes import read
 from dmssn.io.masks import read_mask
-from dmssn.lazy import cached_property
 from dmssn.progress import log
 from dmssn.spectral.resample import resize_area
 from dmssn.spectral.stream import Binning, in_threads, shrink

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 
-from dmssn.errors import InputError, reading, require
+from dmssn.errors import InputError, reachable, reading, require
 from dmssn.nn.dinov2 import Dinov2
 from dmssn.progress import log
 
@@ -46,7 +46,7 @@ def _from_hub() -> Path:
 @cache
 def _loaded(folder: str | None, device: torch.device) -> Dinov2:
     path = Path(folder, FILE) if folder else _from_hub()
-    require(path.is_file(), f"{path} does not exist. Unset {FOLDER_VARIABLE}, or {_BY_HAND}.")
+    require(reachable(path).is_file(), f"{path} does not exist. Unset {FOLDER_VARIABLE}, or {_BY_HAND}.")
     with reading(path, "a backbone"), path.open("rb") as file:
         require(
             hashlib.file_digest(file, "sha256").hexdigest() == SHA256,

@@ -3,8 +3,6 @@
 Images here are (rows, cols, channels).
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 

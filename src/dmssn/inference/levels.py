@@ -4,8 +4,6 @@ Every level starts at the cube's first pixel and every size follows smoothly fro
 little.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The first step: from a cube to what each look takes. Training and prediction both come this way."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,8 +1,7 @@
 """From a cube to a network's input. Training and prediction both come this way."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,7 +10,6 @@ from torch import Tensor
 from dmssn.cube import Cube
 from dmssn.errors import require
 from dmssn.inference.cameras import CUE_BANDS, AnyCamera, OneSensor
-from dmssn.lazy import cached_property
 from dmssn.spectral.mixture import find_materials
 from dmssn.spectral.stream import shrink
 from dmssn.spectral.survey import Survey, survey

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
-from dmssn.errors import reading, require
+from dmssn.errors import reachable, reading, require
 from dmssn.io.tables import LARGEST, unguarded, write_csv
 
 COLUMNS = ("cube", "row", "col", "label")
@@ -23,7 +23,7 @@ def _cube_path(text: str, listing: Path, where: str) -> Path:
     """A path is taken from the list's own folder, and else from the working one."""
     spellings = text, PureWindowsPath(text).as_posix()
     places = [folder / Path(spelling).expanduser() for folder in (listing.parent, Path()) for spelling in spellings]
-    found = next((place for place in places if place.exists()), None)
+    found = next((place for place in places if reachable(place).exists()), None)
     require(found, f"{where}: the cube {text} does not exist. Give its path from the folder of {listing.name}.")
     return (found or Path()).resolve()
 
@@ -39,7 +39,7 @@ def _pixel(text: str, name: str, where: str) -> int:
 
 def read_clicks(path: Path) -> dict[Path, Clicks]:
     """Each cube's (row, col, label), in the order of the file."""
-    require(path.is_file(), f"{path} does not exist. Give a CSV file with the columns {', '.join(COLUMNS)}.")
+    require(reachable(path).is_file(), f"{path} does not exist. Give a CSV file with the columns {', '.join(COLUMNS)}.")
     require(path.stat().st_size <= LARGEST, f"{path} is over 32 MB, too large for a list of clicks.")
     clicks: dict[Path, Clicks] = {}
     with reading(path, "CSV in UTF-8"):

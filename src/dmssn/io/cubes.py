@@ -8,12 +8,12 @@ from dataclasses import replace
 from difflib import get_close_matches
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 import numpy as np
 
 from dmssn.cube import Cube
-from dmssn.errors import InputError, reading, require
+from dmssn.errors import InputError, reachable, reading, require
 from dmssn.io import products
 from dmssn.io.calibration import calibrate
 from dmssn.io.folders import Scan, item_of
@@ -28,8 +28,6 @@ from dmssn.progress import log
 
 # Besides these: xarray's DataArray and Dataset, and Spectral Python's images.
 CubeLike = Cube | np.ndarray | str | os.PathLike[str]
-P = ParamSpec("P")
-R = TypeVar("R")
 WINDOW = re.compile(r"(\d*):(\d*),(\d*):(\d*)")
 
 
@@ -46,7 +44,7 @@ class ReadOptions(TypedDict, total=False):
     mosaic: int | str | None
 
 
-def takes_reading(function: Callable[P, R]) -> Callable[P, R]:
+def takes_reading[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Make a function with `**reading` refuse, by name, any keyword that neither it nor `read` has."""
     known = [*list(inspect.signature(function).parameters)[:-1], *ReadOptions.__annotations__]
 
@@ -101,7 +99,7 @@ def _open(
         return mosaics.unpacked(cube, mosaic) if mosaic else cube, None
     path = Path(source)
     with reading(path, "a cube"):
-        require(path.exists(), f"{path} does not exist. Check the path.")
+        require(reachable(path).exists(), f"{path} does not exist. Check the path.")
         if path.is_dir():
             scenes = _scene_in(path, bool(mosaic))
             require(scenes, f"{path} is a folder, and holds no cube and no series of numbered grey images.")

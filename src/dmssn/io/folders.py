@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dmssn.errors import InputError, require
+from dmssn.errors import InputError, reachable, require
 from dmssn.io import maps, products
 from dmssn.io.formats import READERS, envi, images
 from dmssn.io.vectors import is_drawing
@@ -31,7 +31,7 @@ def item_of(path: Path) -> products.Item | None:
     """As `products.recognize`, but a broken file is left for its reader to report."""
     try:
         return products.recognize(path)
-    except (InputError, OSError):
+    except InputError, OSError:
         return None
 
 
@@ -42,7 +42,9 @@ def scene_name(path: Path) -> str:
 
 
 def _visible(folder: Path) -> list[Path]:
-    return sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=images.natural_key)
+    return sorted(
+        (reachable(path) for path in folder.iterdir() if not path.name.startswith(".")), key=images.natural_key
+    )
 
 
 def _is_cube_file(path: Path) -> bool:
@@ -118,7 +120,7 @@ def scan(inputs: Iterable[str | os.PathLike[str]], raw_frames: bool = False) -> 
     """Look through files and folders, of which each folder must hold something."""
     found, paths = Scan(raw_frames), expanded(inputs)
     for given in paths:
-        require(os.path.exists(given), f"{given} does not exist. Check the path.")  # noqa: PTH110 - quiet on long names
+        require(reachable(given).exists(), f"{given} does not exist. Check the path.")
         if given.is_dir():
             inner = Scan(raw_frames)
             inner.add_folder(given)
@@ -162,7 +164,7 @@ def unique_names(paths: list[Path], names: list[str]) -> dict[str, Path]:
 
 def find_maps(source: Path) -> dict[str, Path]:
     """One-band images and drawn labels by stem, from one file or anywhere under a folder."""
-    require(maps.split_array_name(source)[0].exists(), f"{source} does not exist. Check the path.")
+    require(reachable(maps.split_array_name(source)[0]).exists(), f"{source} does not exist. Check the path.")
     if not source.is_dir():
         return {stem(maps.split_array_name(source)[0]): source}
     found: dict[str, Path] = {}

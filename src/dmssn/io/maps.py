@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from dmssn.cube import Cube, Georeference
-from dmssn.errors import reading, require, require_choice
+from dmssn.errors import reachable, reading, require, require_choice
 from dmssn.io.formats import containers, envi, geotiff, images
 
 SUFFIXES = (*images.SUFFIXES, *geotiff.SUFFIXES, *containers.KINDS, ".hdr")
@@ -48,14 +48,14 @@ def _plane(path: Path, values: np.ndarray) -> Plane:
 def split_array_name(path: Path) -> tuple[Path, str | None]:
     """A file, and the name of one of its arrays or properties where that follows a colon, as in `gt.mat:train`."""
     file, colon, name = str(path).rpartition(":")
-    named = colon and os.path.isfile(file) and not os.path.exists(path)  # noqa: PTH110, PTH113 - quiet on long names
+    named = colon and Path(file).is_file() and not path.exists()
     return (Path(file), name.replace(os.sep, "/")) if named else (path, None)
 
 
 def read_plane(path: Path) -> Plane:
     """From a picture, a TIFF, an ENVI file, or the 2-D array of a MAT, HDF5 or NumPy file."""
     path, array = split_array_name(path)
-    require(path.is_file(), f"{path} does not exist.")
+    require(reachable(path).is_file(), f"{path} does not exist.")
     suffix = path.suffix.lower()
     if suffix in images.SUFFIXES:
         image = images.open_image(path)

@@ -55,5 +55,5 @@ def as_cube(source: Any, variable: str | None, band_axis: int | None) -> Cube:
             return _from_xarray(source, variable, band_axis)
         if hasattr(source, "metadata") and hasattr(source, "bands"):
             return _from_spectral(source)
-        array = np.asarray(source.astype(np.float32).filled(np.nan) if np.ma.isMaskedArray(source) else source)
+        array = np.asarray(np.ma.filled(source.astype(np.float32), np.nan) if np.ma.isMaskedArray(source) else source)
         return Cube(array if band_axis is None else np.moveaxis(array, band_axis, -1))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from dmssn.cube import Cube
-from dmssn.errors import InputError, reading, require
+from dmssn.errors import InputError, reachable, reading, require
 from dmssn.io import spectrometers
 from dmssn.io.formats import containers, envi
 from dmssn.io.object_spectra import is_object_table, object_spectrum
@@ -63,7 +63,7 @@ def _data_columns(table: Table) -> list[int]:
 
 def read_wavelengths(path: Path) -> np.ndarray:
     """Wavelengths in nm from a text file or another cube's ENVI header."""
-    require(path.is_file(), f"{path} does not exist. Give a text file with one wavelength a band.")
+    require(reachable(path).is_file(), f"{path} does not exist. Give a text file with one wavelength a band.")
     if path.suffix.lower() == ".hdr":
         header = envi.Header.read(path)
         values = envi.header_wavelengths(header, header.integer("bands"))
@@ -145,7 +145,7 @@ def _from_container(path: Path, name: str | None) -> Spectrum:
 
 def read_spectrum(path: Path, name: str | None = None) -> Spectrum:
     """From text, an ENVI library or one-pixel file, or a MAT or NumPy vector; `name` picks one of several."""
-    require(path.is_file(), f"{path} does not exist. Give a spectrum file.")
+    require(reachable(path).is_file(), f"{path} does not exist. Give a spectrum file.")
     if path.suffix.lower() in containers.KINDS:
         return _from_container(path, name)
     if path.suffix.lower() in (".hdr", *envi.DATA_SUFFIXES) and envi.header_of(path):

@@ -5,7 +5,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from dmssn.errors import InputError, reading, require
+from dmssn.errors import InputError, reachable, reading, require
 
 
 @cache
@@ -40,7 +40,10 @@ def _own_list(path: Path, names: list[str]) -> list[str]:
 def split_ids(split: str, names: list[str]) -> tuple[list[str], list[str]]:
     """The training and test scenes among `names`, by `dmssn`, `smn`, or a text file of the test scenes."""
     if split not in _published():
-        require(Path(split).is_file(), f"--split {split} is neither dmssn, smn nor a file that lists the test scenes.")
+        require(
+            reachable(Path(split)).is_file(),
+            f"--split {split} is neither dmssn, smn nor a file that lists the test scenes.",
+        )
         test = _own_list(Path(split), names)
     elif public := published_set(names):
         test = [name for name in names if name in _published()[split][public]["test"]]

@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from dmssn.errors import InputError, reading, require
+from dmssn.errors import InputError, reachable, reading, require
 from dmssn.io.atomic import writing
 
 VERSIONS = {"model": 2, "checkpoint": 1, "classifier": 1, "codec": 1, "pointer": 1, "taught model": 1}
@@ -52,7 +52,7 @@ def joined(**parts: tuple[Mapping[str, np.ndarray], Any]) -> tuple[dict[str, np.
 
 def read_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], Any]:
     """The arrays and settings of a file of this kind."""
-    require(path.is_file(), f"{path} does not exist. Give the path of a {kind} file.")
+    require(reachable(path).is_file(), f"{path} does not exist. Give the path of a {kind} file.")
     with reading(path, f"a dmssn {kind}"):
         with path.open("rb") as stream:
             start = stream.read(9)

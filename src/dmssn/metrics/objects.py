@@ -31,7 +31,7 @@ class ObjectCounts:
     false: int = 0
     scenes: int = 0
 
-    def __add__(self, other: "ObjectCounts") -> "ObjectCounts":
+    def __add__(self, other: ObjectCounts) -> ObjectCounts:
         return ObjectCounts(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other))))
 
     @property

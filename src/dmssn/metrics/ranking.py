@@ -1,7 +1,5 @@
 """Scores that depend only on how pixels are ranked."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

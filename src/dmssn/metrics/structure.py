@@ -41,7 +41,7 @@ def s_measure(values: Array, truth: Array, low: float, scale: float) -> float:
     if area in (0, truth.size):
         mean = (values.mean(dtype=float) - low) * scale
         return float(mean if area else 1 - mean)
-    y, x = (round(n @ np.arange(len(n)) / area) + 1 for n in (truth.sum(1, np.int32), truth.sum(0, np.int32)))
+    y, x = (round(int(n @ np.arange(len(n))) / area) + 1 for n in (truth.sum(1, np.int32), truth.sum(0, np.int32)))
     windows = [np.s_[:y, :x], np.s_[:y, x:], np.s_[y:, :x], np.s_[y:, x:]]
     parts = [_sums(values[w].copy(), truth[w].copy(), low, scale) for w in windows if values[w].size]
     score = sum(part[:, 0].sum() * _likeness(part) for part in parts)

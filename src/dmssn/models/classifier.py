@@ -1,7 +1,5 @@
 """A land-cover classifier with its pre- and post-processing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path

@@ -4,7 +4,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from dmssn.errors import reading, require
+from dmssn.errors import reachable, reading, require
 from dmssn.io.tensors import kind_of, part_of, read_tensors
 from dmssn.models import taught
 from dmssn.models.base import Model
@@ -42,7 +42,10 @@ def load_model(model: ModelLike = "universal", device: str = "auto") -> Model:
     if isinstance(model, str) and model in METHODS:
         return ClassicalModel(model)
     named = isinstance(model, str) and model in NAMED
-    require(named or Path(model).exists(), f"{model} is neither a model file nor one of: {', '.join(list_models())}.")
+    require(
+        named or reachable(Path(model)).exists(),
+        f"{model} is neither a model file nor one of: {', '.join(list_models())}.",
+    )
     name = os.fspath(model if named else model_path(model))
     path, place = model_path(name), pick_device(device)
     if kind_of(path) != taught.KIND:

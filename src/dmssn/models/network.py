@@ -1,5 +1,6 @@
 """A trained network as a model."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from dmssn.inference.pipeline import Maps, look_at
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.scene import ANY_CAMERA, Scene, Source
 from dmssn.io.cubes import CubeLike, read
-from dmssn.lazy import cached_property
 from dmssn.models.base import Explain, Model, describe_materials
 from dmssn.models.weights import Weights
 from dmssn.nn import MSSAttention

@@ -1,10 +1,9 @@
 """A network together with what clicks have taught."""
 
-from __future__ import annotations
-
 import os
 import zlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,6 @@ from dmssn.errors import InputError, require
 from dmssn.inference.pipeline import Maps
 from dmssn.inference.scene import Source
 from dmssn.io.tensors import joined, kind_of, write_tensors
-from dmssn.lazy import cached_property
 from dmssn.models.base import Explain, Model
 from dmssn.models.network import NetworkModel
 from dmssn.teaching.camera import Camera

@@ -1,7 +1,5 @@
 """A trained network with all that is needed to use it: what a model file holds."""
 
-from __future__ import annotations
-
 import os
 import zlib
 from collections.abc import Mapping

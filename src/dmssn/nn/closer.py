@@ -39,7 +39,7 @@ class Discriminant(NamedTuple):
     share: Tensor
 
     @classmethod
-    def fit(cls, features: Tensor, logits: Tensor, valid: Tensor) -> "Discriminant":
+    def fit(cls, features: Tensor, logits: Tensor, valid: Tensor) -> Discriminant:
         """From features (batch, features, rows, cols), with logits and valid pixels (batch, rows, cols)."""
         with torch.autocast(features.device.type, enabled=False):
             x, probability, valid = features.float().flatten(2), logits.float().sigmoid().flatten(1), valid.flatten(1)

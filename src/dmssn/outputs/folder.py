@@ -1,7 +1,5 @@
 """A results folder. Files enter and leave it only here, an entry at a time, and only those that its record lists."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import tempfile

@@ -1,7 +1,5 @@
 """The clicks and edits of `view`, in order. A results folder's corrected scenes can be made again from them."""
 
-from __future__ import annotations
-
 import base64
 import json
 import zlib

@@ -1,7 +1,5 @@
 """Which entry of a results folder an input belongs to, and whether that entry is still up to date."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """The record of a results folder: what was written, from what, and how. It is one JSON file an entry, in `.dmssn/`."""
 
-from __future__ import annotations
-
 import ast
 import base64
 import json

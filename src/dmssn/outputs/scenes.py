@@ -1,7 +1,5 @@
 """The folder that `predict` writes: each scene's maps, and the tables and page that are made from its record."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections import Counter

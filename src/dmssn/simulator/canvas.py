@@ -1,7 +1,5 @@
 """A scene as flat shapes. Painting records only which part covers each point; `render` adds spectra and light."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -2,11 +2,9 @@
 
 import math
 import random
-from typing import TypeVar
 
 import numpy as np
 
-T = TypeVar("T")
 Odds = dict[str, float]  # kinds, and how often each is drawn
 
 
@@ -37,6 +35,6 @@ class Dice(random.Random):
         """Any direction, in radians."""
         return self.uniform(0, 2 * math.pi)
 
-    def pick(self, weights: dict[T, float]) -> T:
+    def pick[T](self, weights: dict[T, float]) -> T:
         """One key, by weight."""
         return self.choices(list(weights), list(weights.values()))[0]

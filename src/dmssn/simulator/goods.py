@@ -21,7 +21,7 @@ class Container:
     radii: np.ndarray
 
     @classmethod
-    def random(cls, dice: Dice) -> "Container":
+    def random(cls, dice: Dice) -> Container:
         """One of any kind and build."""
         kind = dice.pick({"bottle": 5, "can": 2.5, "cup": 1, "carton": 1.7})
         x = np.linspace(-1, 1, 61)

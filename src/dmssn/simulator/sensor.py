@@ -1,7 +1,5 @@
 """Random cameras: their bands, their light, their units and their faults."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

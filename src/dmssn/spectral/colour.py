@@ -1,7 +1,5 @@
 """A cube as a colour picture."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 

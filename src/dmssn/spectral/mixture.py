@@ -1,15 +1,12 @@
 """Spectral homogenization (equations 1-2): a Gaussian mixture over pixels, and each material's mean spectrum."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import torch
 from torch import Tensor
-
-from dmssn.lazy import cached_property
 
 CHUNK = 4096
 

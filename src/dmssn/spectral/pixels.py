@@ -1,12 +1,9 @@
 """Statistics and scores over every valid pixel of a cube, streamed in float64."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -17,7 +14,6 @@ from dmssn.spectral.mend import mend
 from dmssn.spectral.stream import in_threads, stored_by_column
 from dmssn.spectral.survey import survey
 
-R = TypeVar("R")
 Array = np.ndarray
 Window = tuple[slice, slice]
 _libraries = cache(ThreadpoolController)
@@ -73,7 +69,7 @@ class Pixels:
                 valid &= np.isfinite(values[:, 0]).reshape(valid.shape)
         return valid, values if valid.all() else values[valid.ravel()]
 
-    def each(self, use: Callable[[Window, Array, Array], R]) -> list[R]:
+    def each[R](self, use: Callable[[Window, Array, Array], R]) -> list[R]:
         """Call `use(window, valid, values)` on strips; it may alter `values`, the valid (pixels, bands)."""
         by_column = stored_by_column(self.cube)
         strips = (self.cube.transposed() if by_column else self.cube).strips(1 << 20)

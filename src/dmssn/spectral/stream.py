@@ -1,12 +1,10 @@
 """Passes over a cube of any size and layout: shrink it, or fetch chosen pixels."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,8 +15,6 @@ from dmssn.spectral import kernels
 from dmssn.spectral.mend import mend
 from dmssn.spectral.resample import area_taps, resize_area
 
-T = TypeVar("T")
-R = TypeVar("R")
 Array = np.ndarray
 STRIP_VALUES = 1 << 24
 UNCHECKED = np.float32(np.nan), np.float32(-np.inf), np.float32(np.inf)  # as `kernels.Missing`
@@ -32,7 +28,7 @@ if hasattr(os, "register_at_fork"):
 np.empty((1 << 25) - (1 << 16), np.uint8)
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map over items with as many threads as torch may use."""
     items = list(items)
     threads = min(torch.get_num_threads(), len(items))
@@ -42,7 +38,7 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(function, items))
 
 
-def in_torch_threads(
+def in_torch_threads[T, R](
     function: Callable[[T], R], items: Sequence[T], on_leaving: Callable[[], None] = lambda: None
 ) -> list[R]:
     """As `in_threads` for work made of small torch operations, which split badly: each item gets one thread.
@@ -132,7 +128,7 @@ def _pixels(cube: Cube, strip: slice, mask: Array, binning: Binning) -> tuple[Ar
     return rows, cols, values
 
 
-def visit(
+def visit[R](
     cube: Cube, mask: np.ndarray, binning: Binning, use: Callable[[Array, Array, Array], R], mending: bool = True
 ) -> list[R]:
     """Call `use(rows, cols, values)` on a mask's pixels, a strip at a time; values are (channels, pixels) float32.

@@ -1,7 +1,5 @@
 """Predicting many scenes: skipping, failing one at a time, and sharing the work between processes."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor

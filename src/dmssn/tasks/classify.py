@@ -1,7 +1,5 @@
 """`classify`: a land-cover map from sparse labels."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -12,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from dmssn.data.holdout import BUFFER, block_split, random_split
-from dmssn.errors import require, require_choice, require_output
+from dmssn.errors import reachable, require, require_choice, require_output
 from dmssn.guest import own_dice
 from dmssn.io.cubes import CubeLike, ReadOptions, input_files, takes_reading
 from dmssn.io.maps import map_files
@@ -169,7 +167,10 @@ def classify(
     require_choice("split", split, SPLITS)
     require(0 < train_fraction < 1, f"--train-fraction must lie between 0 and 1, not {train_fraction}.")
     saved = None if model in METHODS else Path(model)
-    require(not saved or saved.exists(), f"{model} is neither a classifier file nor one of: {', '.join(METHODS)}.")
+    require(
+        not saved or reachable(saved).exists(),
+        f"{model} is neither a classifier file nor one of: {', '.join(METHODS)}.",
+    )
     saved = saved / CLASSIFIER if saved and saved.is_dir() else saved
     require(saved or labels is not None, "Give the labels to learn from, or a saved classifier with --model.")
     loaded = Classifier.load(saved) if saved else None

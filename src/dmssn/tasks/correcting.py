@@ -1,7 +1,5 @@
 """The work behind `view`: scenes, what was done to them, and a results folder that follows."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import threading

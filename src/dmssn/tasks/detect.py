@@ -1,7 +1,5 @@
 """`detect`: where a known material is."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """`detect` on many scenes: one ranked list."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from pathlib import Path

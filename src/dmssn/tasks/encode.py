@@ -1,7 +1,5 @@
 """`encode` and `decode`: band reduction."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass

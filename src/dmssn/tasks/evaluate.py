@@ -1,7 +1,5 @@
 """`evaluate`: saliency maps against masks."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -114,7 +112,7 @@ def _evaluate(source: Path, masks: Path, protocol: str, split: str | None, progr
     notes["missing_predictions"] = [name for name in truths if name not in maps]
     notes["missing_masks"] = [name for name in maps if name not in truths]
     results = {}
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(8, os.process_cpu_count() or 1)) as pool:
         for name, result in zip(names, pool.map(lambda n: _score(maps[n], truths[n], protocol), names)):
             results[name] = result
             for note in result.notes:

@@ -1,7 +1,5 @@
 """Cubes paired with their class labels: one, a folder of tiles, or WHU-OHS's layout."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace

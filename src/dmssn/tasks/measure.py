@@ -1,7 +1,5 @@
 """`measure`: the tables and report of `predict`, from the user's own masks."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any, Unpack, overload

@@ -1,7 +1,5 @@
 """One cube that is open for correcting: its pictures and spectra, and its objects under any model and edits."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache

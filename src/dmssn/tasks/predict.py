@@ -1,5 +1,6 @@
 """`predict`: salient objects in one cube, or in many with files for results."""
 
+# Annotations stay text here, so that `inspect.signature` works without the imports that load torch.
 from __future__ import annotations
 
 import os

@@ -1,7 +1,5 @@
 """`teach`: from a few clicks to a model for every later scan of that camera."""
 
-from __future__ import annotations
-
 import os
 import re
 import unicodedata
@@ -54,7 +52,7 @@ def _checked(cube: Cube, given: Iterable[Sequence[object]], labels: list[str]) -
     for item in given:
         try:
             row, col, label = item
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             row = col = label = None
         require(
             all(isinstance(x, Real) and abs(float(x)) < 1e12 for x in (row, col)),

@@ -1,7 +1,5 @@
 """`train`: from a data set and options to a run."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import asdict

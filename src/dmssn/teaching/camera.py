@@ -1,7 +1,5 @@
 """The camera that a lesson was taught with, and the way from any of its cubes to the same few broad bands."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

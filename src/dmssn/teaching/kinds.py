@@ -7,8 +7,6 @@ else, as the rim of an object or a shadow is, it says nothing beyond its own reg
 tips the pixels like it that the network doubts.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

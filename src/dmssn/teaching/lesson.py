@@ -1,9 +1,8 @@
 """What clicks have shown. A taught model stores this, and all its rules are fitted from it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from dmssn.lazy import cached_property
 from dmssn.teaching.camera import Camera
 
 BACKGROUND, UNKNOWN = "background", "unknown"

@@ -1,7 +1,5 @@
 """Naming objects after the clicked ones, by kernel ridge regression on a description of each."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,8 +1,7 @@
 """A scene as the network saw it, kept so that one click after another can be tried on it."""
 
-from __future__ import annotations
-
 import math
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -13,7 +12,6 @@ from torch.nn.functional import avg_pool2d
 from dmssn.inference.pipeline import Maps
 from dmssn.inference.prepare import Prepared
 from dmssn.inference.scene import Source
-from dmssn.lazy import cached_property
 from dmssn.nn.closer import MOST_LOGIT
 from dmssn.spectral.stream import gather
 from dmssn.spectral.survey import fingerprint

@@ -1,7 +1,5 @@
 """The few directions in which a lesson's spectra differ, and mixtures of Gaussians there."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 

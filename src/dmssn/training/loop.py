@@ -1,7 +1,5 @@
 """The training loop that every network shares: seeded, resumable, and spread over devices by Lightning."""
 
-from __future__ import annotations
-
 import logging
 import math
 import os

@@ -1,7 +1,5 @@
 """Training settings: the presets, and TOML files that change them."""
 
-from __future__ import annotations
-
 import tomllib
 from pathlib import Path
 from typing import Any, Literal

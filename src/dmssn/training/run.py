@@ -1,7 +1,5 @@
 """One training run, from labelled scenes to `model.safetensors`."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import random

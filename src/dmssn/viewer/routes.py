@@ -1,7 +1,5 @@
 """What the page may ask for. A scene is named, never given by its path."""
 
-from __future__ import annotations
-
 import json
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Annotated, Any

@@ -1,5 +1,6 @@
 """`view`: the report's page, live."""
 
+# Annotations stay text here, so that `inspect.signature` works without the imports that load torch.
 from __future__ import annotations
 
 import os

@@ -1,7 +1,5 @@
 """Files that hold named arrays: MAT, HDF5, NetCDF, NPY and NPZ."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field

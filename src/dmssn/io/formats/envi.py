@@ -102,7 +102,7 @@ class _Layout:
     length: int
 
     @classmethod
-    def of(cls, header: Header, shape: tuple[int, ...], order: tuple[int, ...], itemsize: int) -> "_Layout":
+    def of(cls, header: Header, shape: tuple[int, ...], order: tuple[int, ...], itemsize: int) -> _Layout:
         """A major frame is a step of the first stored axis, and a minor one of the second; each may be padded."""
         listed = (header.numbers(f"{kind} frame offsets", 2) for kind in ("major", "minor"))
         major, minor = ([0, 0] if pair is None else [int(size) for size in pair] for pair in listed)

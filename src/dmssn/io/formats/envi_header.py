@@ -1,7 +1,5 @@
 """The text of an ENVI header."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from pathlib import Path

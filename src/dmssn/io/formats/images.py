@@ -61,5 +61,5 @@ def grey_size(path: Path) -> tuple[int, int] | None:
             single = Image.getmodebase(image.mode) == "L" and getattr(image, "n_frames", 1) == 1
             planar = getattr(image, "tag_v2", {}).get(277, 1) > 1  # Pillow shows the first band of such a TIFF
             return image.size if single and not planar else None
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         return None

@@ -26,7 +26,7 @@ class Settings:
     tags: dict[str, Any]
 
     @classmethod
-    def read(cls, path: Path) -> "Settings":
+    def read(cls, path: Path) -> Settings:
         """From a TIFF."""
         import tifffile
 

@@ -76,5 +76,5 @@ def hdf5_member(path: Path, *patterns: str) -> str | None:
         with h5py.File(path, "r") as file:
             names = (x.replace("*", top) for x in patterns for top in (list(file) if x[0] == "*" else [""]))
             return next((name for name in names if isinstance(file.get(name), h5py.Dataset)), None)
-    except (OSError, ValueError):  # the format's own reader will say what is wrong
+    except OSError, ValueError:  # the format's own reader will say what is wrong
         return None
