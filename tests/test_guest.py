@@ -144,3 +144,11 @@ def test_scenes_on_a_black_ground_have_their_own_fingerprints():
         return dmssn.Cube(paint(np.zeros((120, 120, 5)), np.pad(np.ones((6, 6), bool), ((row, 114 - row), (14, 100)))))
 
     assert fingerprint(kernel_at(14)) == fingerprint(kernel_at(14)) != fingerprint(kernel_at(34))
+
+
+def test_the_hosts_own_numba_functions_compile():
+    import numba
+
+    dmssn.predict(scene()[0])
+    exec("def double(x): return 2 * x", names := {})  # belongs to no module
+    assert numba.njit(names["double"])(21) == 42

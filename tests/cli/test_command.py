@@ -80,3 +80,14 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), names)
     assert names["result"].objects
+
+
+def test_nothing_follows_the_commands_last_message():
+    script = """
+import sys, torch, dmssn.cli
+torch.optim.SGD([torch.zeros(1, requires_grad=True)])  # as a command that trains does
+sys.argv = ["dmssn", "info", "gone.hdr"]
+dmssn.cli.main()
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.returncode, len(ended.stderr.splitlines())) == (2, 1), ended.stderr

@@ -77,5 +77,8 @@ def main() -> None:
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     status = run(sys.argv[1:])
-    gc.freeze()
+    # Frozen objects are not collected at exit, which saves time. But torch's optimizers load Triton where it is
+    # installed, and that would list its own as leaked.
+    if "triton" not in sys.modules:
+        gc.freeze()
     sys.exit(status)

@@ -34,7 +34,7 @@ def ring_median(padded: Array, offsets: Array, reach: int) -> Array:
             for i in range(sweep % 2, count - 1, 2):
                 a, b = lines[i], lines[i + 1]
                 for x in range(cols):
-                    a[x], b[x] = min(a[x], b[x]), max(a[x], b[x])
+                    a[x], b[x] = np.minimum(a[x], b[x]), np.maximum(a[x], b[x])
         for x in range(cols):
             out[y, x] = 0.5 * (lines[(count - 1) // 2, x] + lines[count // 2, x])
     return out

@@ -35,7 +35,7 @@ def _correlate(padded: Array, weights: Array, out: Array) -> None:
 @kernel
 def _keep_higher(highest: Array, values: Array) -> None:
     for i in range(len(highest)):
-        highest[i] = max(highest[i], values[i])
+        highest[i] = np.maximum(highest[i], values[i])
 
 
 @kernel

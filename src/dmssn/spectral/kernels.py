@@ -6,6 +6,7 @@ is 1; in a packed one (BIP) the band step is. Band b adds `weight[b]` times its 
 skipped where that is negative. A value that `missing` describes counts as NaN.
 
 The loops are serial and release the GIL: numba's own thread pool does not survive a fork.
+In a hot loop, `x[i] = max(x[i], y)` compiles to a masked store, slow on some processors; `np.maximum` does not.
 """
 
 import sys
@@ -38,7 +39,7 @@ class _Notice(event.Listener):
     told = False
 
     def on_start(self, compiling: Any) -> None:
-        ours = compiling.data["dispatcher"].py_func.__module__.startswith("dmssn.")
+        ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("dmssn.")
         if ours and not self.told and sys.stderr and sys.stderr.isatty():
             self.told = True
             log.info("Compiling for this processor, which later runs need not do.")
