@@ -1,7 +1,7 @@
 """The one error that users are expected to meet."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from dmssn.wording import for_caller
@@ -36,12 +36,18 @@ def require(condition: object, message: str) -> None:
 
 def reachable(path: Path) -> Path:
     """The path, unless permissions hide it: `exists`, `is_file` and `is_dir` would answer as if nothing were there."""
-    with suppress(OSError):
-        try:
-            path.stat()
-        except PermissionError as error:
-            raise InputError(f"{path} cannot be reached: permission denied. Get access to its folder.") from error
+    try:
+        path.stat()
+    except PermissionError as error:
+        raise InputError(f"{path} cannot be reached: permission denied. Get access to its folder.") from error
+    except OSError, ValueError:  # missing, or no possible name: the caller says what it wanted
+        pass
     return path
+
+
+def require_exists(path: Path) -> None:
+    """Refuse a path that is neither a file nor a folder."""
+    require(reachable(path).exists(), f"{path} does not exist. Check the path.")
 
 
 def require_output(output: object, **options: object) -> None:

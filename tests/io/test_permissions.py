@@ -45,6 +45,13 @@ def test_a_hidden_file_is_told_from_a_missing_one(folder, read):
         read(folder / "scans/b.npy")
 
 
+@pytest.mark.parametrize("read", READERS)
+@pytest.mark.parametrize("name", ["a\0b.npy", "a" * 5000], ids=["null", "long"])
+def test_an_impossible_name_is_a_missing_file(read, name):
+    with pytest.raises(dmssn.InputError, match=r"does not exist|neither a model file"):
+        read(Path(name))
+
+
 def test_a_linked_folder_that_is_hidden_is_not_passed_over(folder):
     with pytest.raises(dmssn.InputError, match="day cannot be reached"):
         scan([folder / "scans"])

@@ -13,7 +13,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from dmssn.cube import Cube
-from dmssn.errors import InputError, reachable, reading, require
+from dmssn.errors import InputError, reading, require, require_exists
 from dmssn.io import products
 from dmssn.io.calibration import calibrate
 from dmssn.io.folders import Scan, item_of
@@ -99,7 +99,7 @@ def _open(
         return mosaics.unpacked(cube, mosaic) if mosaic else cube, None
     path = Path(source)
     with reading(path, "a cube"):
-        require(reachable(path).exists(), f"{path} does not exist. Check the path.")
+        require_exists(path)
         if path.is_dir():
             scenes = _scene_in(path, bool(mosaic))
             require(scenes, f"{path} is a folder, and holds no cube and no series of numbered grey images.")

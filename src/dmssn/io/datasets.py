@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from dmssn.errors import InputError, reachable, require
+from dmssn.errors import InputError, require, require_exists
 from dmssn.io.folders import find_cubes, find_maps, scene_name, stem
 from dmssn.io.splits import published_set
 
@@ -40,7 +40,7 @@ def is_data_set(folder: Path) -> bool:
 
 def read_data_set(folder: Path, raw_frames: bool = False) -> DataSet:
     """List a data set without opening its files."""
-    require(reachable(folder).exists(), f"{folder} does not exist. Check the path.")
+    require_exists(folder)
     cube_folder, mask_folder = _inner(folder, CUBE_FOLDERS), _inner(folder, MASK_FOLDERS)
     if not (cube_folder and mask_folder):
         raise InputError(f"{folder} is not a data set: it needs the folders cubes and masks, paired by file stem.")

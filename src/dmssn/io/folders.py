@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dmssn.errors import InputError, reachable, require
+from dmssn.errors import InputError, reachable, require, require_exists
 from dmssn.io import maps, products
 from dmssn.io.formats import READERS, envi, images
 from dmssn.io.vectors import is_drawing
@@ -42,9 +42,8 @@ def scene_name(path: Path) -> str:
 
 
 def _visible(folder: Path) -> list[Path]:
-    return sorted(
-        (reachable(path) for path in folder.iterdir() if not path.name.startswith(".")), key=images.natural_key
-    )
+    paths = (reachable(path) for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(paths, key=images.natural_key)
 
 
 def _is_cube_file(path: Path) -> bool:
@@ -120,7 +119,7 @@ def scan(inputs: Iterable[str | os.PathLike[str]], raw_frames: bool = False) -> 
     """Look through files and folders, of which each folder must hold something."""
     found, paths = Scan(raw_frames), expanded(inputs)
     for given in paths:
-        require(reachable(given).exists(), f"{given} does not exist. Check the path.")
+        require_exists(given)
         if given.is_dir():
             inner = Scan(raw_frames)
             inner.add_folder(given)
@@ -164,7 +163,7 @@ def unique_names(paths: list[Path], names: list[str]) -> dict[str, Path]:
 
 def find_maps(source: Path) -> dict[str, Path]:
     """One-band images and drawn labels by stem, from one file or anywhere under a folder."""
-    require(reachable(maps.split_array_name(source)[0]).exists(), f"{source} does not exist. Check the path.")
+    require_exists(maps.split_array_name(source)[0])
     if not source.is_dir():
         return {stem(maps.split_array_name(source)[0]): source}
     found: dict[str, Path] = {}
