@@ -14,7 +14,7 @@ from torch.nn.functional import adaptive_avg_pool2d, adaptive_max_pool2d, interp
 from dmssn.inference.cues import relative_values, whitening
 from dmssn.inference.levels import Level
 from dmssn.nn.closer import FEATURES, PLANES
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 from dmssn.spectral.mixture import quadratic
 from dmssn.spectral.resample import blur, position_matrix
 

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import max_pool2d, pad
 
-from dmssn.spectral.kernels import barrier_distance, ring_distance, scatter
+from dmssn.inference.cue_kernels import barrier_distance, ring_distance, scatter
 from dmssn.spectral.resample import local_mean, nearest_index, position_matrix
 
 NOISE = 0.002  # about what a good camera leaves after averaging to the working size

@@ -6,7 +6,7 @@ and then every cut that the network does not back is undone.
 
 import numpy as np
 
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 
 Array = np.ndarray
 # The network gives seams low probabilities. These were chosen for the objects' F1 on simulated scenes.

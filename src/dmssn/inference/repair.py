@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage
 
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 
 Array = np.ndarray
 Window = tuple[slice, slice]

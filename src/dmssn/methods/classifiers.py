@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from dmssn.errors import require
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 from dmssn.spectral.stream import in_threads
 
 Array = np.ndarray

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 from dmssn.spectral.pixels import Pixels, whitener
 from dmssn.spectral.stream import in_threads
 

@@ -5,7 +5,7 @@ The filters are SciPy's with its default edges, several times faster for working
 
 import numpy as np
 
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 from dmssn.spectral.stream import in_threads
 
 Array = np.ndarray

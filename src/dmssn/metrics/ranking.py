@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 
 
 @kernel

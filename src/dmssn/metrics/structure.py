@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 
 Array = np.ndarray
 FAR = 1 << 20

@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter
 from dmssn.simulator import textures
 from dmssn.simulator.canvas import OVERSAMPLE, Canvas
 from dmssn.simulator.materials import GRID, wiggle
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 from dmssn.spectral.resample import blur
 
 Array = np.ndarray

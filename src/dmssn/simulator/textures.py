@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy.spatial import KDTree
 
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 
 SIDE = 256
 KINDS = ("cloud", "rough", "grain", "leaves", "cells", "blotch", "spots", "stripes", "grid", "fibres", "ridges")

@@ -4,21 +4,12 @@ A cube arrives as a flat array with the steps between its rows, columns and band
 every crop and interleave, and its inner loop runs over contiguous memory. In a planar cube (BSQ, BIL) the column step
 is 1; in a packed one (BIP) the band step is. Band b adds `weight[b]` times its value to channel `channel[b]`, or is
 skipped where that is negative. A value that `missing` describes counts as NaN.
-
-The loops are serial and release the GIL: numba's own thread pool does not survive a fork.
-In a hot loop, `x[i] = max(x[i], y)` compiles to a masked store, slow on some processors; `np.maximum` does not.
 """
 
-import sys
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from numba import njit
-from numba.core import event
 
 from dmssn.cube import COMMON_FILL
-from dmssn.progress import log
+from dmssn.spectral.compiling import kernel
 
 Array = np.ndarray
 Steps = tuple[int, int, int]
@@ -29,35 +20,7 @@ Taps = tuple[Array, Array, Array]
 # The declared no-data value, or NaN for none; then `Cube.fill_limits`.
 Missing = tuple[float, float, float]
 LONG_RUN = 64  # pixels; shorter runs are read more quickly a pixel at a time
-SCATTER_RUN = 128  # pixels, which stay in the fastest cache
 ROWS_AT_ONCE = 12  # of an output: a band is then read in long runs, while the sums stay in the cache
-
-
-class _Notice(event.Listener):
-    """Tells someone at a terminal why the first run after an install takes seconds longer."""
-
-    told = False
-
-    def on_start(self, compiling: Any) -> None:
-        ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("dmssn.")
-        if ours and not self.told and sys.stderr and sys.stderr.isatty():
-            self.told = True
-            log.info("Compiling for this processor, which later runs need not do.")
-
-    def on_end(self, compiling: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Notice())
-
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a loop on first use, and keep it on disk if there is anywhere to write."""
-    options = {"nogil": True, "fastmath": {"contract", "reassoc"}}
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:
-        return njit(**options)(function)
 
 
 @kernel
@@ -287,70 +250,3 @@ def gather(flat: Array, steps: Steps, channel: Array, weight: Array, missing: Mi
             for k in range(len(pixel)):
                 out[k, at] = pixel[k]
             at += 1
-
-
-@kernel
-def scatter(pixels: Array, mean: Array, weight: Array) -> Array:
-    """The weighted sum of (x - mean)(x - mean)' over (pixels, bands), in float64. Only the lower triangle holds it."""
-    bands = pixels.shape[1]
-    even = bands + bands % 2  # two bands are taken with two others, which halves the reading
-    total, run = np.zeros((even, even)), np.zeros((even, SCATTER_RUN))
-    for start in range(0, len(pixels), SCATTER_RUN):
-        count = min(SCATTER_RUN, len(pixels) - start)
-        for p in range(count):
-            root = np.sqrt(weight[start + p])
-            for k in range(bands):
-                run[k, p] = (pixels[start + p, k] - mean[k]) * root
-        for i in range(0, even, 2):
-            for j in range(0, i + 1, 2):
-                top_left = top_right = bottom_left = bottom_right = 0.0
-                for p in range(count):
-                    top_left += run[i, p] * run[j, p]
-                    top_right += run[i, p] * run[j + 1, p]
-                    bottom_left += run[i + 1, p] * run[j, p]
-                    bottom_right += run[i + 1, p] * run[j + 1, p]
-                total[i, j] += top_left
-                total[i, j + 1] += top_right
-                total[i + 1, j] += bottom_left
-                total[i + 1, j + 1] += bottom_right
-    return total[:bands, :bands]
-
-
-@kernel
-def barrier_distance(image: Array, seeds: Array) -> Array:
-    """Least range of values along any path from a seed (minimum barrier distance), by raster scans."""
-    rows, cols = image.shape
-    distance = np.where(seeds, np.float32(0), np.float32(1e9))
-    low, high = image.copy(), image.copy()
-    for scan in range(4):
-        step = 1 if scan % 2 == 0 else -1
-        for i in range(rows):
-            y = i if step > 0 else rows - 1 - i
-            for j in range(cols):
-                x = j if step > 0 else cols - 1 - j
-                for v, u in ((y - step, x), (y, x - step)):
-                    if 0 <= v < rows and 0 <= u < cols and distance[v, u] < distance[y, x]:
-                        top, bottom = max(high[v, u], image[y, x]), min(low[v, u], image[y, x])
-                        if top - bottom < distance[y, x]:
-                            distance[y, x], high[y, x], low[y, x] = top - bottom, top, bottom
-    return distance
-
-
-@kernel
-def ring_distance(planes: Array, valid: Array, offsets: Array) -> Array:
-    """The least squared distance in (channels, rows, cols) from each pixel to the valid ones at these offsets."""
-    rows, cols = valid.shape
-    least, line = np.full((rows, cols), 1e12, np.float32), np.empty(cols, np.float32)
-    for y in range(rows):
-        for down, right in offsets:
-            start, stop = max(0, -right), min(cols, cols - right)
-            if 0 <= y + down < rows and start < stop:
-                line[:] = 0
-                for plane in planes:
-                    here, there = plane[y, start:stop], plane[y + down, start + right : stop + right]
-                    for x in range(stop - start):
-                        line[x] += (here[x] - there[x]) ** 2
-                for x in range(start, stop):
-                    if valid[y + down, x + right]:
-                        least[y, x] = min(least[y, x], line[x - start])
-    return least

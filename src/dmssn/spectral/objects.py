@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from dmssn.cube import Cube
 from dmssn.results import Shape
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 from dmssn.spectral.shapes import convex_area, moments, perimeter
 from dmssn.spectral.stream import Binning, visit
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 
 Array = np.ndarray
 MOST_TILT = 10  # degrees

@@ -12,7 +12,7 @@ from torch.nn.functional import max_pool2d
 
 from dmssn.inference.cues import relative_values, whitening
 from dmssn.inference.scene import Scene, Source
-from dmssn.spectral.kernels import kernel
+from dmssn.spectral.compiling import kernel
 from dmssn.spectral.objects import EIGHT
 from dmssn.spectral.resample import blur, nearest_index, resize_area, resize_linear, resize_nearest
 from dmssn.spectral.stream import Binning, gather, in_threads, visit
